@@ -1,0 +1,88 @@
+// Package host is the contract between the engine and a program that interprets
+// the user's functions, such as a Sluice session.
+//
+// To the engine, the session's values are ordinary Go values: their types have
+// real names, fields and methods, and their functions can be called through
+// reflect. A [Host] adds what reflect cannot give: a compiled [Loop] for a
+// function, whether it writes shared state, the user's lines in a panic, and a
+// way to move values to another process. A compiled program needs no Host.
+package host
+
+import (
+	"context"
+	"reflect"
+	"unsafe"
+)
+
+// A Host serves the jobs of one process. Its methods may be called concurrently.
+type Host interface {
+	// Context ends when the user interrupts the code that is running now.
+	// Whatever blocks (a job, a look at a file, a wait) derives from it.
+	Context() context.Context
+
+	// Attach tells the host that the calling goroutine will call user code for
+	// the job of ctx, and recovers its panics. When ctx ends, user code on the
+	// goroutine is stopped with runtime.Goexit. So is endless recursion, and then
+	// the Context that the job derives from ends with the cause.
+	Attach(ctx context.Context) (detach func())
+
+	// Trace names the user's lines, innermost first, for the panic that the
+	// calling goroutine is handling. Call it in the deferred function that recovers.
+	Trace() []string
+
+	// Lift prepares all the functions of one job, as their captured variables
+	// stand now. ctx is the job's. It waits for the compiler, and fails if that
+	// does, only when the user asked for native code always.
+	Lift(ctx context.Context, funcs []reflect.Value) (Lifted, error)
+
+	// Explain says in a few words where a function was written, and which tier
+	// would run it and why. It builds nothing. all holds the functions of the job.
+	Explain(fn reflect.Value, all []reflect.Value) string
+
+	// Pack encodes values for Unpack in another process of this program. A value
+	// may be a function, a reflect.Type or data. Functions travel with their
+	// source, captured values and compiled code. The error names what cannot travel.
+	Pack(ctx context.Context, values []any) ([]byte, error)
+
+	// Unpack is the inverse of Pack.
+	Unpack(packed []byte) ([]any, error)
+}
+
+// Lifted holds the functions of one job, in the order given to [Host.Lift].
+type Lifted interface {
+	// Loop returns the compiled loop of function i, or nil while there is none,
+	// in which case the engine calls the function through reflect. The engine asks
+	// before each batch, and keeps batches short while the answer is nil.
+	Loop(i int) Loop
+
+	// WritesShared reports whether function i may write a captured variable. A job
+	// with such a function must behave like a plain loop: one goroutine, one row at a
+	// time through all its steps, in input order, with no retry, restart or pushed limit.
+	WritesShared(i int) bool
+
+	// WritesArgs reports whether function i may write into the slices, maps or
+	// pointers that its arguments hold. If so, the engine hands it copies.
+	WritesArgs(i int) bool
+
+	// Close ends the job's use of the functions.
+	Close()
+}
+
+// A Loop calls one function n times.
+//
+// Its operands are the function's parameters, then its results without a trailing
+// error. For call i, operand k is element index[k][i] of the array at base[k],
+// whose element type is the operand's. So an index of zeros passes one value to
+// every call (a context, a broadcast set), and a result that shares its base and
+// index with a parameter folds in place. Calls run in order. The exception is a
+// parameter of type func(U), whose base points to an [Emitter] of U and whose index is unused.
+//
+// The loop stores i in *at before call i, and stops at the first error.
+type Loop = func(n int, at *int, base []unsafe.Pointer, index [][]int32) error
+
+// An Emitter gathers what a function passes to its emit parameter. When Rows is
+// full, the loop calls Full, which may take the rows and leave room, and then appends.
+type Emitter[U any] struct {
+	Rows []U
+	Full func()
+}
