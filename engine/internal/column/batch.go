@@ -1,0 +1,190 @@
+package column
+
+// BatchRows is the usual length of a batch: its vectors stay in the processor's cache.
+const BatchRows = 4096
+
+// A Batch is Len rows, as one vector for each column of a [Schema] that travels apart.
+// It may have no columns.
+type Batch struct {
+	Len  int
+	Cols []*Vector
+}
+
+// NewBatch returns an empty batch with room for capacity rows, to be appended to.
+func NewBatch(s Schema, capacity int) *Batch {
+	b := &Batch{Cols: make([]*Vector, len(s))}
+	for c, f := range s {
+		b.Cols[c] = New(f.Type, capacity)
+	}
+	return b
+}
+
+func (b *Batch) each(n int, f func(*Vector) *Vector) *Batch {
+	out := &Batch{Len: n, Cols: make([]*Vector, len(b.Cols))}
+	for c, v := range b.Cols {
+		out.Cols[c] = f(v)
+	}
+	return out
+}
+
+// Pick returns the given columns.
+func (b *Batch) Pick(cols []int) *Batch { return &Batch{Len: b.Len, Cols: pick(b.Cols, cols)} }
+
+// With returns b with more columns after its own.
+func (b *Batch) With(cols ...*Vector) *Batch {
+	return &Batch{Len: b.Len, Cols: append(b.Cols[:len(b.Cols):len(b.Cols)], cols...)}
+}
+
+// Slice is [Vector.Slice] for every column.
+func (b *Batch) Slice(from, to int) *Batch {
+	return b.each(to-from, func(v *Vector) *Vector { return v.Slice(from, to) })
+}
+
+// Take is [Vector.Take] for every column.
+func (b *Batch) Take(rows []int32) *Batch {
+	return b.each(len(rows), func(v *Vector) *Vector { return v.Take(rows) })
+}
+
+// TakeOrNull is [Vector.TakeOrNull] for every column.
+func (b *Batch) TakeOrNull(rows []int32) *Batch {
+	return b.each(len(rows), func(v *Vector) *Vector { return v.TakeOrNull(rows) })
+}
+
+// Filter returns the rows where keep is true.
+func (b *Batch) Filter(keep []bool) *Batch {
+	rows := Selected(keep[:b.Len], nil)
+	if len(rows) == b.Len {
+		return b
+	}
+	return b.Take(rows)
+}
+
+// Selected lists the rows where keep is true, in scratch if that has room.
+func Selected(keep []bool, scratch []int32) []int32 {
+	rows, n := Grow(scratch[:0], len(keep))[:len(keep)], 0
+	for i, k := range keep {
+		rows[n] = int32(i)
+		step := 0 // spelt so that it compiles without a branch
+		if k {
+			step = 1
+		}
+		n += step
+	}
+	return rows[:n]
+}
+
+// Compact is [Vector.Compact] for every column.
+func (b *Batch) Compact() *Batch { return b.each(b.Len, (*Vector).Compact) }
+
+// AppendRows is [Vector.AppendRows] for every column.
+func (b *Batch) AppendRows(src *Batch, rows []int32) {
+	for c, v := range b.Cols {
+		v.AppendRows(src.Cols[c], rows)
+	}
+	b.Len += len(rows)
+}
+
+// Row returns [Vector.Value] of every column.
+func (b *Batch) Row(i int) []any {
+	row := make([]any, len(b.Cols))
+	for c, v := range b.Cols {
+		row[c] = v.Value(i)
+	}
+	return row
+}
+
+// Size is the sum of [Vector.Size].
+func (b *Batch) Size() (size int64) {
+	for _, v := range b.Cols {
+		size += v.Size()
+	}
+	return size
+}
+
+// ConcatBatches copies batches of schema s into one.
+func ConcatBatches(s Schema, parts ...*Batch) *Batch {
+	out := &Batch{Cols: make([]*Vector, len(s))}
+	for _, p := range parts {
+		out.Len += p.Len
+	}
+	for c, f := range s {
+		out.Cols[c] = Concat(f.Type, columnOf(parts, c)...)
+	}
+	return out
+}
+
+// GatherBatches is [Gather] for every column.
+func GatherBatches(s Schema, parts []*Batch, refs []Ref) *Batch {
+	out := &Batch{Len: len(refs), Cols: make([]*Vector, len(s))}
+	for c, f := range s {
+		out.Cols[c] = Gather(f.Type, columnOf(parts, c), refs)
+	}
+	return out
+}
+
+func columnOf(parts []*Batch, c int) []*Vector {
+	vectors := make([]*Vector, len(parts))
+	for i, p := range parts {
+		vectors[i] = p.Cols[c]
+	}
+	return vectors
+}
+
+// A Stream is the output of an operator. Each call returns the next [Part], or nil at
+// the end. Calls must not overlap, but the parts may run at once on any goroutines.
+type Stream func() (Part, error)
+
+// A Part produces a stretch of a stream's rows, in order. It is run at most once.
+type Part func(emit func(*Batch) error) error
+
+// Each runs the whole stream on the calling goroutine.
+func (s Stream) Each(emit func(*Batch) error) error {
+	for {
+		part, err := s()
+		if part == nil || err != nil {
+			return err
+		}
+		if err := part(emit); err != nil {
+			return err
+		}
+	}
+}
+
+// StreamOf returns a stream with one part for each batch.
+func StreamOf(batches ...*Batch) Stream {
+	return func() (Part, error) {
+		if len(batches) == 0 {
+			return nil, nil
+		}
+		b := batches[0]
+		batches = batches[1:]
+		return func(emit func(*Batch) error) error { return emit(b) }, nil
+	}
+}
+
+// Split cuts b into batches of at most n rows, which share its memory.
+func (b *Batch) Split(n int) []*Batch {
+	var parts []*Batch
+	for from := 0; from < b.Len; from += n {
+		parts = append(parts, b.Slice(from, min(from+n, b.Len)))
+	}
+	return parts
+}
+
+// A Writer takes the input of an operator from one goroutine.
+//
+// Row i of the batch has position pos+i in the whole input. Positions give the input's
+// order: they are not negative, no two rows share one, and gaps are fine. Batches may
+// come in any order.
+type Writer interface {
+	Add(b *Batch, pos int64) error
+}
+
+// Positions returns the vector pos, pos+1, ... of n values.
+func Positions(pos int64, n int) *Vector {
+	values := make([]int64, n)
+	for i := range values {
+		values[i] = pos + int64(i)
+	}
+	return FromInts(Int64Type, values)
+}

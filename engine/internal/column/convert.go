@@ -1,0 +1,210 @@
+package column
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+)
+
+// A ValueError says which value could not be stored or converted.
+type ValueError struct {
+	Row     int
+	Path    string // the nested field at fault, as in "geometry.type"; empty for the value itself
+	Missing bool   // the value is missing, and the variable cannot say so
+	Reason  string
+}
+
+func (e *ValueError) Error() string {
+	if e.Path != "" {
+		return "field " + e.Path + ": " + e.Reason
+	}
+	return e.Reason
+}
+
+func valueError(row int, format string, args ...any) error {
+	return &ValueError{Row: row, Reason: fmt.Sprintf(format, args...)}
+}
+
+func missingError(row int, to reflect.Type) error {
+	return &ValueError{Row: row, Missing: true, Reason: "a missing value does not fit " + GoName(to)}
+}
+
+// relocate restates an error about a nested value in terms of the value that holds it.
+func relocate(err error, field string, outerRow func(int) int) error {
+	if e, ok := errors.AsType[*ValueError](err); ok {
+		e.Row, e.Path = outerRow(e.Row), strings.Trim(field+"."+e.Path, ".")
+	}
+	return err
+}
+
+func mismatch(t *Type, to reflect.Type) error {
+	return fmt.Errorf("%s does not convert to %s", t, GoName(to))
+}
+
+func noField(t *Type, name string) error {
+	return fmt.Errorf("no single field matches %s among %s", name, strings.Join(t.Fields.Names(), ", "))
+}
+
+func storable(from, to Kind) bool {
+	switch from {
+	case Int, Uint, Float:
+		return to == Int || to == Uint || to == Float
+	case String, Bytes:
+		return to == String || to == Bytes
+	}
+	return from == to
+}
+
+// CanStore says why [Store] would refuse all values of type t for variables of type to.
+// Where it returns nil, single values may still be missing or out of range.
+func CanStore(t *Type, to reflect.Type) error {
+	want := TypeOf(to)
+	switch {
+	case t.Go.AssignableTo(to) || t.Go.Kind() == reflect.Interface:
+		return nil
+	case t.Go.Kind() == reflect.Pointer && t.Go.Elem().AssignableTo(to):
+		return nil
+	case to.Kind() == reflect.Pointer:
+		return CanStore(t, to.Elem())
+	case t.Go.Kind() == reflect.Map && to.Kind() == reflect.Map:
+		return nil
+	case t.Kind == Opaque && (t.Go == goObject && want.Kind == Struct):
+		return nil
+	case t.Kind == Opaque || !storable(t.Kind, want.Kind):
+		return mismatch(t, to)
+	case t.Kind == List:
+		return CanStore(t.Elem, to.Elem())
+	}
+	for _, f := range want.Fields {
+		k := t.Fields.Find(f.Name)
+		if k < 0 {
+			return noField(t, f.Name)
+		}
+		if err := CanStore(t.Fields[k].Type, f.Go); err != nil {
+			return fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+// Convert returns v's values as type t, by the rules of [Store], except that
+// missing values stay missing. The error is a [*ValueError].
+func Convert(v *Vector, t *Type) (*Vector, error) {
+	from := v.Type
+	switch {
+	case from.Equal(t):
+		return v, nil
+	case from.Numeric() && t.Numeric():
+		return convertNumbers(v, t)
+	case storable(from.Kind, t.Kind) && t.Kind < Struct:
+		return v.Retype(t), nil
+	case from.Kind == List && t.Go == goList:
+		spans, rows := v.Flatten()
+		elems, err := Convert(v.Children[0].Take(rows), t.Elem)
+		return &Vector{Type: t, Len: v.Len, Null: v.Null, Spans: spans, Children: []*Vector{elems}}, relocate(err, "", func(int) int { return 0 })
+	case from.Kind == Struct && t.Kind == Struct && t.Go == goObject:
+		out := &Vector{Type: t, Len: v.Len, Null: v.Null}
+		for _, f := range t.Fields {
+			child := Nulls(f.Type, v.Len)
+			if k := from.Fields.Find(f.Name); k >= 0 {
+				var err error
+				if child, err = Convert(v.Children[k], f.Type); err != nil {
+					return nil, relocate(err, f.Name, func(row int) int { return row })
+				}
+			}
+			out.Children = append(out.Children, child)
+		}
+		return out, nil
+	case t.Kind != Opaque && (t.Go == goObject || t.Go == goList):
+		return nil, &ValueError{Reason: fmt.Sprintf("%s does not convert to %s", from, t)}
+	}
+	present := v.Present()
+	slots := MakeSlots(t.Go, len(present))
+	if err := Store(v.Take(present), slots); err != nil {
+		return nil, relocate(err, "", func(row int) int { return int(present[row]) })
+	}
+	rows := make([]int32, v.Len)
+	for i := range rows {
+		rows[i] = -1
+	}
+	for k, i := range present {
+		rows[i] = int32(k)
+	}
+	return load(t, slots, len(present)).TakeOrNull(rows), nil
+}
+
+func convertNumbers(v *Vector, t *Type) (*Vector, error) {
+	out, lost := Narrow(v, t)
+	for i, bad := range lost {
+		if bad {
+			return nil, valueError(i, "%v does not fit %s exactly", v.Value(i), t)
+		}
+	}
+	return out, nil
+}
+
+// Narrow converts numbers to the numeric type t. It marks those that have no
+// exact value in t as lost, which is nil if there are none.
+func Narrow(v *Vector, t *Type) (out *Vector, lost []bool) {
+	if v.Type.Kind == t.Kind && v.Type.Go.Size() <= t.Go.Size() {
+		return v.Retype(t), nil
+	}
+	out = &Vector{Type: t, Len: v.Len, Null: v.Null}
+	if t.Kind == Float {
+		out.Floats = make([]float64, v.Len)
+	} else {
+		out.Ints = make([]int64, v.Len)
+	}
+	bits := t.Go.Bits()
+	for i := range v.Len {
+		var exact bool
+		if t.Kind == Float {
+			out.Floats[i], exact = v.exactFloat(i)
+			x := out.Floats[i]
+			exact = exact && (bits == 64 || float64(float32(x)) == x || x != x)
+		} else {
+			out.Ints[i], exact = v.exactInt(i, t.Kind)
+			exact = exact && Fits(out.Ints[i], t.Kind, bits)
+		}
+		if !exact && !v.IsNull(i) {
+			if lost == nil {
+				lost = make([]bool, v.Len)
+			}
+			lost[i] = true
+		}
+	}
+	return out, lost
+}
+
+// Fits reports whether x, a value of kind Int or Uint, can be held in so many bits.
+func Fits(x int64, kind Kind, bits int) bool {
+	if kind == Uint {
+		return uint64(x)>>bits == 0
+	}
+	return x<<(64-bits)>>(64-bits) == x
+}
+
+func (v *Vector) exactFloat(i int) (float64, bool) {
+	switch v.Type.Kind {
+	case Float:
+		return v.Floats[i], true
+	case Uint:
+		x := float64(uint64(v.Ints[i]))
+		return x, x < 1<<64 && uint64(x) == uint64(v.Ints[i])
+	}
+	x := float64(v.Ints[i])
+	return x, x < 1<<63 && int64(x) == v.Ints[i]
+}
+
+func (v *Vector) exactInt(i int, kind Kind) (int64, bool) {
+	if v.Type.Kind != Float {
+		return v.Ints[i], v.Type.Kind == kind || v.Ints[i] >= 0
+	}
+	x := v.Floats[i]
+	if kind == Uint {
+		return int64(uint64(x)), x == math.Trunc(x) && x >= 0 && x < 1<<64
+	}
+	return int64(x), x == math.Trunc(x) && x >= -(1<<63) && x < 1<<63
+}

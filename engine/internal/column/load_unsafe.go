@@ -1,0 +1,167 @@
+package column
+
+import (
+	"reflect"
+	"time"
+	"unsafe"
+)
+
+// Slots are evenly spaced Go variables of one type: the elements of an array,
+// or one field of each.
+type Slots struct {
+	Type   reflect.Type
+	Base   unsafe.Pointer
+	Stride uintptr
+}
+
+// SlotsOf returns the elements of a slice.
+func SlotsOf(slice reflect.Value) Slots {
+	elem := slice.Type().Elem()
+	return Slots{elem, slice.UnsafePointer(), elem.Size()}
+}
+
+// MakeSlots returns n new variables of type t.
+func MakeSlots(t reflect.Type, n int) Slots {
+	// One more keeps the address of a field of the first in bounds when n is 0.
+	return SlotsOf(reflect.MakeSlice(reflect.SliceOf(t), n, max(n, 1)))
+}
+
+// Field returns one field of each struct. f is one of TypeOf(s.Type).Fields.
+func (s Slots) Field(f Field) Slots { return Slots{f.Go, unsafe.Add(s.Base, f.Offset), s.Stride} }
+
+func (s Slots) at(i int) unsafe.Pointer { return unsafe.Add(s.Base, uintptr(i)*s.Stride) }
+
+// Value returns variable i. It can be set, even if it is a lower-case field.
+func (s Slots) Value(i int) reflect.Value { return reflect.NewAt(s.Type, s.at(i)).Elem() }
+
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Load copies n Go values into a vector of type TypeOf(src.Type). Only Opaque
+// values still share memory with the originals.
+func Load(src Slots, n int) *Vector { return load(TypeOf(src.Type), src, n) }
+
+func load(t *Type, src Slots, n int) *Vector {
+	if src.Type != t.Go {
+		return loadPointers(t, src, n)
+	}
+	v := &Vector{Type: t, Len: n}
+	switch t.Kind {
+	case Bool, Int, Uint:
+		v.Ints = loadInts(src, n)
+	case Float:
+		if src.Type.Kind() == reflect.Float32 {
+			v.Floats = widen[float32, float64](src, n)
+		} else {
+			v.Floats = widen[float64, float64](src, n)
+		}
+	case String:
+		v.Spans, v.Data = loadStrings(src, n)
+	case Struct:
+		for _, f := range t.Fields {
+			v.Children = append(v.Children, load(f.Type, src.Field(f), n))
+		}
+	case List:
+		return loadLists(t, src, n)
+	default:
+		v = New(t, n)
+		for i := range n {
+			switch {
+			case t.Kind == Time:
+				v.AppendTime(*(*time.Time)(src.at(i)))
+			case Nilable(t.Go) && src.Value(i).IsNil():
+				v.AppendNull()
+			case t.Kind == Bytes:
+				v.AppendBytes(*(*[]byte)(src.at(i)))
+			default:
+				v.AppendObject(src.Value(i).Interface())
+			}
+		}
+	}
+	return v
+}
+
+type integer interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+func loadInts(src Slots, n int) []int64 {
+	signed := reflect.Int <= src.Type.Kind() && src.Type.Kind() <= reflect.Int64
+	switch size := src.Type.Size(); {
+	case size == 8:
+		return widen[int64, int64](src, n)
+	case size == 4 && signed:
+		return widen[int32, int64](src, n)
+	case size == 4:
+		return widen[uint32, int64](src, n)
+	case size == 2 && signed:
+		return widen[int16, int64](src, n)
+	case size == 2:
+		return widen[uint16, int64](src, n)
+	case signed:
+		return widen[int8, int64](src, n)
+	}
+	return widen[uint8, int64](src, n)
+}
+
+func widen[From integer | float32 | float64, To int64 | float64](src Slots, n int) []To {
+	out := make([]To, n)
+	for i := range out {
+		out[i] = To(*(*From)(src.at(i)))
+	}
+	return out
+}
+
+func loadStrings(src Slots, n int) ([]Span, []byte) {
+	spans, size := make([]Span, n), 0
+	for i := range spans {
+		length := len(*(*string)(src.at(i)))
+		spans[i] = Span{uint32(size), uint32(length)}
+		size += length
+	}
+	checkData(size)
+	data := make([]byte, size+shortText)
+	for i, s := range spans {
+		copy(data[s.Off:], *(*string)(src.at(i)))
+	}
+	return spans, data[:size]
+}
+
+func loadPointers(t *Type, src Slots, n int) *Vector {
+	values, rows, present := MakeSlots(t.Go, n), make([]int32, n), 0
+	for i := range rows {
+		rows[i] = -1
+		if p := *(*unsafe.Pointer)(src.at(i)); p != nil {
+			values.Value(present).Set(reflect.NewAt(t.Go, p).Elem())
+			rows[i] = int32(present)
+			present++
+		}
+	}
+	return load(t, values, present).TakeOrNull(rows)
+}
+
+func loadLists(t *Type, src Slots, n int) *Vector {
+	v, total := &Vector{Type: t, Len: n, Spans: make([]Span, n)}, 0
+	for i := range n {
+		list := src.Value(i)
+		if list.Kind() == reflect.Slice && list.IsNil() {
+			if v.Null == nil {
+				v.Null = make([]bool, n)
+			}
+			v.Null[i] = true
+		}
+		v.Spans[i] = Span{uint32(total), uint32(list.Len())}
+		total += list.Len()
+	}
+	elems := reflect.MakeSlice(reflect.SliceOf(t.Go.Elem()), total, total+1)
+	for i, s := range v.Spans {
+		reflect.Copy(elems.Slice(int(s.Off), total), src.Value(i))
+	}
+	v.Children = []*Vector{load(t.Elem, SlotsOf(elems), total)}
+	return v
+}
+
+// Exposed returns field i of an addressable struct, usable even if it is lower-case.
+func Exposed(s reflect.Value, i int) reflect.Value {
+	f := s.Field(i)
+	return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+}

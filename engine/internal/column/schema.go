@@ -1,0 +1,127 @@
+package column
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Field is a named column, or a field of a [Struct].
+type Field struct {
+	Name     string
+	Type     *Type
+	Nullable bool // whether values may be missing; advice for display, which no operator relies on
+
+	// For the fields of a Go struct: the declared type, pointer included, and its place.
+	Go     reflect.Type
+	Offset uintptr
+}
+
+// A Schema lists the columns of a batch.
+type Schema []Field
+
+// Equal reports whether the columns have the same names and types.
+func (s Schema) Equal(other Schema) bool {
+	return slices.EqualFunc(s, other, func(a, b Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) })
+}
+
+// Pick returns the given columns.
+func (s Schema) Pick(cols []int) Schema { return pick(s, cols) }
+
+func pick[T any](from []T, indexes []int) []T {
+	out := make([]T, len(indexes))
+	for i, at := range indexes {
+		out[i] = from[at]
+	}
+	return out
+}
+
+// Names returns the names of the columns.
+func (s Schema) Names() []string {
+	names := make([]string, len(s))
+	for i, f := range s {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Matches returns the column with exactly this name, else all whose names differ from it
+// only in case, spaces and punctuation. More than one means that the name is ambiguous.
+func (s Schema) Matches(name string) []int {
+	if i := slices.IndexFunc(s, func(f Field) bool { return f.Name == name }); i >= 0 {
+		return []int{i}
+	}
+	var found []int
+	if folded := FoldName(name); folded != "" {
+		for i, f := range s {
+			if FoldName(f.Name) == folded {
+				found = append(found, i)
+			}
+		}
+	}
+	return found
+}
+
+// Find returns the one column that [Schema.Matches] finds, or -1.
+func (s Schema) Find(name string) int {
+	if found := s.Matches(name); len(found) == 1 {
+		return found[0]
+	}
+	return -1
+}
+
+// FoldName reduces a name to its letters and digits, in lower case.
+func FoldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// structFields lists a struct's columns, with embedded structs flattened. An embedded
+// field whose name is taken is qualified, as in Base.ID, so that its values are not lost.
+func structFields(t reflect.Type, outer []reflect.Type) Schema {
+	var fields Schema
+	var owners []string // the embedded struct that each field came from
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if f.Name == "_" {
+			continue
+		}
+		typ, name := describe(f.Type, outer), f.Tag.Get("col")
+		if f.Anonymous && name == "" && typ.Kind == Struct && f.Type.Kind() == reflect.Struct {
+			for _, inner := range typ.Fields {
+				inner.Offset += f.Offset
+				fields, owners = append(fields, inner), append(owners, f.Name)
+			}
+			continue
+		}
+		if name == "" {
+			name = f.Name
+		}
+		fields = append(fields, Field{Name: name, Type: typ, Nullable: Nilable(f.Type), Go: f.Type, Offset: f.Offset})
+		owners = append(owners, "")
+	}
+	uses := map[string]int{}
+	for _, f := range fields {
+		uses[f.Name]++
+	}
+	for i, owner := range owners {
+		if owner != "" && uses[fields[i].Name] > 1 {
+			fields[i].Name = owner + "." + fields[i].Name
+		}
+	}
+	return fields
+}
+
+// Nilable reports whether Go type t has a nil, which stands for a missing value.
+func Nilable(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Func, reflect.Chan:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,182 @@
+// Package column holds data as the engine moves it: batches of typed vectors.
+//
+//   - A [Type] says how values are stored (its [Kind]) and what Go type they come
+//     back as. A [Schema] names the columns of a [Batch].
+//   - A [Vector] is one column of one batch. Its slices are open, so that hot loops
+//     read and fill them directly; the Append methods build one value by value.
+//   - [Vector.Take], [Vector.Slice], [Concat] and [Gather] rearrange rows.
+//   - [Load] and [Store] move values between vectors and arrays of Go values.
+//   - A [Stream] hands batches to parallel workers, in order.
+//
+// A vector never changes once it has been passed on, and the bytes of its strings
+// never change at all, since user code may keep them.
+package column
+
+import (
+	"encoding"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Kind says which slices of a [Vector] hold its values.
+type Kind uint8
+
+// The kinds. Narrow numbers are widened; [Type.Go] remembers what they were.
+const (
+	Bool   Kind = iota + 1 // Ints, 0 or 1
+	Int                    // Ints; also time.Duration
+	Uint                   // Ints, holding the bits of a uint64
+	Float                  // Floats
+	String                 // Spans into Data
+	Bytes                  // as String, for []byte
+	Time                   // Ints (Unix seconds), Nanos, and Zone or Zones
+	Struct                 // Children, one for each field
+	List                   // Spans into Children[0]
+	Opaque                 // Objects: maps, interfaces, recursive and library types
+)
+
+// A Type describes the values of a column. Any of them may be missing.
+type Type struct {
+	Kind Kind
+	// Go is the type of a value that is present. A pointer that only serves to allow
+	// for missing values is not part of it. Structs and lists that no Go type
+	// describes, as read from JSON, have map[string]any and []any.
+	Go     reflect.Type
+	Date   bool   // a Time that is a calendar day, held as its midnight
+	Fields Schema // of a Struct
+	Elem   *Type  // of a List
+}
+
+// The types that readers and aggregates produce.
+var (
+	BoolType     = &Type{Kind: Bool, Go: reflect.TypeFor[bool]()}
+	Int64Type    = &Type{Kind: Int, Go: reflect.TypeFor[int64]()}
+	Uint64Type   = &Type{Kind: Uint, Go: reflect.TypeFor[uint64]()}
+	Float64Type  = &Type{Kind: Float, Go: reflect.TypeFor[float64]()}
+	StringType   = &Type{Kind: String, Go: reflect.TypeFor[string]()}
+	BytesType    = &Type{Kind: Bytes, Go: reflect.TypeFor[[]byte]()}
+	TimeType     = &Type{Kind: Time, Go: reflect.TypeFor[time.Time]()}
+	DateType     = &Type{Kind: Time, Go: reflect.TypeFor[time.Time](), Date: true}
+	DurationType = &Type{Kind: Int, Go: reflect.TypeFor[time.Duration]()}
+	AnyType      = &Type{Kind: Opaque, Go: reflect.TypeFor[any]()}
+)
+
+var (
+	goObject = reflect.TypeFor[map[string]any]()
+	goList   = reflect.TypeFor[[]any]()
+)
+
+// StructOf returns the type of objects with these fields, whose values are map[string]any.
+func StructOf(fields Schema) *Type { return &Type{Kind: Struct, Go: goObject, Fields: fields} }
+
+// ListOf returns the type of lists of elem, whose values are []any.
+func ListOf(elem *Type) *Type { return &Type{Kind: List, Go: goList, Elem: elem} }
+
+// Numeric reports whether the values are integers or floats.
+func (t *Type) Numeric() bool { return t.Kind == Int || t.Kind == Uint || t.Kind == Float }
+
+// Equal reports whether t and u describe the same values.
+func (t *Type) Equal(u *Type) bool {
+	if t == u {
+		return true
+	}
+	return t.Kind == u.Kind && t.Go == u.Go && t.Date == u.Date &&
+		(t.Kind != List || t.Elem.Equal(u.Elem)) && t.Fields.Equal(u.Fields)
+}
+
+// String gives the type as it is shown under a header.
+func (t *Type) String() string {
+	switch {
+	case t.Date:
+		return "date"
+	case t.Kind == Struct && t.Go == goObject:
+		return "object"
+	case t.Kind == List && t.Go == goList:
+		return "[]" + t.Elem.String()
+	case t.Go == BytesType.Go:
+		return "[]byte"
+	}
+	return GoName(t.Go)
+}
+
+// GoName spells a Go type as the user would.
+func GoName(t reflect.Type) string {
+	return strings.NewReplacer("main.", "", "interface {}", "any").Replace(t.String())
+}
+
+var knownTypes sync.Map // reflect.Type to *Type
+
+// TypeOf returns the column type for Go values of type t. A nil pointer, slice,
+// map or interface is a missing value, so *int and int have the same column type.
+func TypeOf(t reflect.Type) *Type {
+	known, ok := knownTypes.Load(t)
+	if !ok {
+		known, _ = knownTypes.LoadOrStore(t, describe(t, nil))
+	}
+	return known.(*Type)
+}
+
+// describe works out TypeOf(t) for a value nested in the types outer.
+func describe(t reflect.Type, outer []reflect.Type) *Type {
+	typ := &Type{Kind: Opaque, Go: t}
+	if slices.Contains(outer, t) {
+		return typ
+	}
+	outer = append(outer, t)
+	switch t.Kind() {
+	case reflect.Bool:
+		typ.Kind = Bool
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		typ.Kind = Int
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64, reflect.Uintptr:
+		typ.Kind = Uint
+	case reflect.Float32, reflect.Float64:
+		typ.Kind = Float
+	case reflect.String:
+		typ.Kind = String
+	case reflect.Pointer:
+		if elem := describe(t.Elem(), outer); elem.Kind != Opaque && t.Elem().Kind() != reflect.Pointer {
+			return elem
+		}
+	case reflect.Slice, reflect.Array:
+		if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
+			typ.Kind = Bytes
+		} else {
+			typ.Kind, typ.Elem = List, describe(t.Elem(), outer)
+		}
+	case reflect.Struct:
+		if t.ConvertibleTo(TimeType.Go) {
+			typ.Kind = Time
+		} else if !sealed(t) {
+			typ.Kind, typ.Fields = Struct, structFields(t, outer)
+		}
+	}
+	return typ
+}
+
+// standardRoots are the top folders of the standard library that export structs.
+const standardRoots = " archive bufio bytes compress container context crypto database debug embed encoding " +
+	"errors expvar flag fmt go hash html image index internal io log math mime net os reflect regexp runtime " +
+	"strconv strings sync syscall testing text time unicode unique weak "
+
+// sealed reports whether a struct's fields are a library's private business, as in big.Int.
+func sealed(t reflect.Type) bool {
+	private := 0
+	for i := range t.NumField() {
+		if !t.Field(i).IsExported() {
+			private++
+		}
+	}
+	if private == 0 {
+		return false
+	}
+	root, _, _ := strings.Cut(t.PkgPath(), "/")
+	if strings.Contains(standardRoots, " "+root+" ") {
+		return true
+	}
+	return private == t.NumField() && strings.Contains(root, ".") &&
+		reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]())
+}
