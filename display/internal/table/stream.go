@@ -1,0 +1,74 @@
+package table
+
+import (
+	"bufio"
+	"io"
+	"strings"
+
+	"github.com/sluice/sluice/display/internal/pretty"
+)
+
+// measuredRows is how many rows a [Stream] holds to choose its columns' widths.
+const measuredRows = 1000
+
+// A Stream writes a table of any length in bounded memory, with nothing cut. A
+// late value that is wider than its column pushes the rest of its line to the right.
+type Stream struct {
+	out     *bufio.Writer
+	head    Table
+	columns func() []Column
+
+	// These are set once the head is written.
+	styles []style
+	widths []int
+	bottom string
+}
+
+// NewStream starts a table. Nothing is written before the head is full or [Stream.Close] is called.
+// Only then is columns called, since reading the data may settle their types.
+func NewStream(w io.Writer, columns func() []Column) *Stream {
+	return &Stream{out: bufio.NewWriterSize(w, 64<<10), columns: columns}
+}
+
+// Add writes a row. It does not keep the slice.
+func (s *Stream) Add(row []any) error {
+	if s.widths == nil {
+		s.head.Rows = append(s.head.Rows, append([]any(nil), row...))
+		if len(s.head.Rows) == measuredRows {
+			return s.writeHead()
+		}
+		return nil
+	}
+	// tablewriter takes some 30 µs a row, too long for the body of a large table.
+	for c, value := range row {
+		text := formatCell(value, s.styles[c].dates, pretty.Whole).text
+		_, _ = s.out.WriteString("│ " + pad(text, s.widths[c], s.styles[c].numbers) + " ")
+	}
+	_, err := s.out.WriteString("│\n") // a bufio.Writer keeps its first error
+	return err
+}
+
+// Close ends the table.
+func (s *Stream) Close() error {
+	if s.widths == nil {
+		if err := s.writeHead(); err != nil {
+			return err
+		}
+	}
+	_, _ = s.out.WriteString(s.bottom)
+	return s.out.Flush()
+}
+
+func (s *Stream) writeHead() error {
+	s.head.Columns = s.columns()
+	cells, styles := s.head.format(pretty.Whole)
+	s.styles, s.widths = styles, s.head.fit(cells, 0)
+	text, err := s.head.draw(cells, styles, s.widths)
+	if err != nil {
+		return err
+	}
+	lastLine := strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n') + 1
+	s.bottom, s.head.Rows = text[lastLine:], nil
+	_, err = s.out.WriteString(text[:lastLine])
+	return err
+}
