@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/engine/host"
+)
+
+// A Console shows what jobs have to say. The default one prints CSV and no progress.
+type Console interface {
+	// Print shows ds, by running it once with Head, Scan or Encode.
+	Print(ds *DataSet, toErr bool) error
+	// Notice shows one line that is not a result.
+	Notice(text string)
+	// Progress is called about ten times a second once a job has run for half a
+	// second, and last with Finished. It is finished before the job prints.
+	Progress(p Progress)
+}
+
+// Progress says how far a job has come.
+type Progress struct {
+	Job         string
+	Rows        int64 // read so far
+	Done, Total int64 // bytes or items of input; Total is 0 if unknown
+	Elapsed     time.Duration
+	Finished    bool
+}
+
+// process holds what all environments share.
+var process struct {
+	sync.Mutex
+	host        host.Host
+	console     Console
+	context     *Environment
+	parallelism int // 0 for the number of processors
+}
+
+// SetHost names the interpreter of the user's functions, for the whole process.
+// A compiled program needs none.
+func SetHost(h host.Host) {
+	process.Lock()
+	defer process.Unlock()
+	process.host = h
+}
+
+// SetConsole replaces the console for the whole process. Nil restores the default.
+func SetConsole(c Console) {
+	process.Lock()
+	defer process.Unlock()
+	process.console = c
+}
+
+func currentHost() host.Host {
+	process.Lock()
+	defer process.Unlock()
+	if process.host == nil {
+		return compiledHost{}
+	}
+	return process.host
+}
+
+// hostContext ends when the user interrupts the code that is running now.
+func hostContext() context.Context { return currentHost().Context() }
+
+func currentConsole() Console {
+	process.Lock()
+	defer process.Unlock()
+	if process.console == nil {
+		return plainConsole{}
+	}
+	return process.console
+}
+
+type plainConsole struct{}
+
+func (plainConsole) Print(ds *DataSet, toErr bool) error {
+	if toErr {
+		return ds.Encode(os.Stderr, "csv")
+	}
+	return ds.Encode(os.Stdout, "csv")
+}
+
+func (plainConsole) Notice(text string) { fmt.Fprintln(os.Stderr, text) }
+func (plainConsole) Progress(Progress)  {}
