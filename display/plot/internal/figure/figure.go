@@ -1,0 +1,105 @@
+// Package figure is a chart as plain numbers, ready to be drawn as a picture or as text.
+package figure
+
+import (
+	"math"
+	"strings"
+	"unicode"
+)
+
+// A Kind is a way to draw points.
+type Kind int
+
+// The kinds of chart.
+const (
+	Bar Kind = iota
+	Line
+	Scatter
+	Histogram
+)
+
+// A Figure is everything that a chart shows. All its numbers are finite.
+type Figure struct {
+	Kind   Kind
+	Title  string
+	X, Y   Axis
+	By     string // the column that parts the series, or "" if there is just one
+	Series []Series
+
+	// BinWidth is the width of a histogram's bars, which start at their X.
+	BinWidth float64
+
+	// Grid is set for a scatter whose points stand for the cells of a grid.
+	Grid *Grid
+
+	// Note says how the rows were reduced, if they were.
+	Note string
+}
+
+// A Series is the points of one colour.
+type Series struct {
+	Name   string
+	Points []Point
+}
+
+// A Point is a mark. On a category axis, X is the category's index.
+type Point struct {
+	X, Y float64
+	Rows int64 // how many rows a grid's cell holds
+	Base float64 // where a bar starts, on top of those stacked below it
+}
+
+// A Grid is a rectangle of equal cells, whose lower left corner is X, Y.
+type Grid struct {
+	X, Y, Width, Height float64 // Width and Height are one cell's
+	Columns, Rows       int
+}
+
+// Empty reports whether there is nothing to draw.
+func (f *Figure) Empty() bool { return len(f.Series) == 0 }
+
+// Arrange stacks the bars and fits the axes round the points.
+func (f *Figure) Arrange() {
+	bars := f.Kind == Bar || f.Kind == Histogram
+	f.X.Min, f.X.Max, f.Y.Min, f.Y.Max = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	type stack struct {
+		x        float64
+		negative bool
+	}
+	tops := map[stack]float64{}
+	for _, series := range f.Series {
+		for i := range series.Points {
+			p := &series.Points[i]
+			if bars {
+				s := stack{p.X, p.Y < 0}
+				p.Base = tops[s]
+				tops[s] += p.Y
+				f.Y.cover(0)
+			}
+			f.X.cover(p.X)
+			f.X.cover(p.X + f.BinWidth)
+			f.Y.cover(p.Base + p.Y)
+		}
+	}
+	if f.X.Unit == Category {
+		f.X.Min, f.X.Max = -0.5, float64(len(f.X.Categories))-0.5
+	}
+	if bars && f.Y.Min == f.Y.Max {
+		f.Y.Max = 1
+	}
+	f.X.widen()
+	f.Y.widen()
+}
+
+// Printable makes text from the data safe for one line of a terminal or of XML.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsControl(r), unicode.Is(unicode.Bidi_Control, r), r == 0xfffe, r == 0xffff:
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

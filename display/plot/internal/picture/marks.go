@@ -1,0 +1,172 @@
+package picture
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	imagedraw "image/draw"
+	"math"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/sluice/sluice/display/plot/internal/figure"
+)
+
+// palette starts with colours that also differ in lightness, for colour-blind readers.
+var palette = [...]uint32{
+	0x1b78b0, 0xf0932b, 0x2a9d78, 0xd1495b, 0x7d5fb2, 0x7cc4e8, 0x8c6239, 0xe890c0, 0x9aa82c, 0x59636e,
+	0x0c3c66, 0xf7cf6b, 0x8fd6b0, 0x85202f, 0xbfaee0, 0x14b8c4, 0xd2b48c,
+}
+
+func colour(series int, opacity float64) color.NRGBA {
+	rgb := palette[series%len(palette)]
+	return color.NRGBA{uint8(rgb >> 16), uint8(rgb >> 8), uint8(rgb), uint8(255 * opacity)}
+}
+
+// marks draws the grid lines and the data.
+type marks struct{ *figure.Figure }
+
+// place turns data into a position on the canvas.
+type place func(x, y float64) vg.Point
+
+func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
+	if m.Empty() {
+		s := style(11, faint)
+		s.XAlign = draw.XCenter
+		c.FillText(s, c.Center(), "no rows to draw")
+		return
+	}
+	toX, toY := p.Transforms(&c)
+	at := func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} }
+	for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
+		if y := toY(tick.Value); y > c.Min.Y+1 {
+			c.StrokeLine2(draw.LineStyle{Color: rule, Width: 0.6}, c.Min.X, y, c.Max.X, y)
+		}
+	}
+	switch {
+	case m.Grid != nil:
+		m.density(c, at)
+	case m.Kind == figure.Scatter:
+		m.dots(c, at)
+	case m.Kind == figure.Line:
+		m.lines(c, at)
+	default:
+		m.bars(c, at)
+	}
+}
+
+func (m marks) bars(c draw.Canvas, at place) {
+	left, right := -0.38, 0.38
+	if m.Kind == figure.Histogram {
+		left, right = 0.03*m.BinWidth, 0.97*m.BinWidth
+	}
+	for i, series := range m.Series {
+		c.SetColor(colour(i, 1))
+		for _, p := range series.Points {
+			bar := vg.Rectangle{Min: at(p.X+left, p.Base), Max: at(p.X+right, p.Base+p.Y)}
+			if p.Y > 0 { // a rare value in a long tail still shows
+				bar.Max.Y = max(bar.Max.Y, bar.Min.Y+0.75)
+			}
+			c.Fill(bar.Path())
+		}
+	}
+}
+
+func (m marks) lines(c draw.Canvas, at place) {
+	for i, series := range m.Series {
+		line := make([]vg.Point, len(series.Points))
+		for j, p := range series.Points {
+			line[j] = at(p.X, p.Y)
+		}
+		stroke := draw.LineStyle{Color: colour(i, 1), Width: 1.5}
+		if len(line) > 300 {
+			stroke.Width = 0.8
+		}
+		c.StrokeLines(stroke, line)
+		if len(line) <= 40 {
+			for _, point := range line {
+				c.DrawGlyphNoClip(draw.GlyphStyle{Color: stroke.Color, Radius: 2, Shape: draw.CircleGlyph{}}, point)
+			}
+		}
+	}
+}
+
+func (m marks) dots(c draw.Canvas, at place) {
+	total := 0
+	for _, series := range m.Series {
+		total += len(series.Points)
+	}
+	radius, opacity := vg.Length(3), 0.85
+	if total > 300 {
+		radius, opacity = 1.8, 0.6
+	}
+	for i, series := range m.Series {
+		dot := draw.GlyphStyle{Color: colour(i, opacity), Radius: radius, Shape: draw.CircleGlyph{}}
+		for _, p := range series.Points {
+			c.DrawGlyphNoClip(dot, at(p.X, p.Y))
+		}
+	}
+}
+
+// density shades each cell of the grid by the logarithm of its rows. A cell with one row still shows.
+func (m marks) density(c draw.Canvas, at place) {
+	const pixels = 3 // a side of a cell, so that scaling the image blurs only its edges
+	grid := m.Grid
+	most := int64(2)
+	for _, series := range m.Series {
+		for _, p := range series.Points {
+			most = max(most, p.Rows)
+		}
+	}
+	shades := image.NewRGBA(image.Rect(0, 0, grid.Columns*pixels, grid.Rows*pixels))
+	for i, series := range m.Series {
+		for _, p := range series.Points {
+			column, row := int((p.X-grid.X)/grid.Width), grid.Rows-1-int((p.Y-grid.Y)/grid.Height)
+			cell := image.Rect(column*pixels, row*pixels, (column+1)*pixels, (row+1)*pixels)
+			depth := math.Round(16*math.Log(float64(p.Rows))/math.Log(float64(most))) / 16 // few shades compress well
+			imagedraw.Draw(shades, cell, image.NewUniform(colour(i, 0.3+0.7*depth)), image.Point{}, imagedraw.Over)
+		}
+	}
+	c.DrawImage(vg.Rectangle{
+		Min: at(grid.X, grid.Y),
+		Max: at(grid.X+float64(grid.Columns)*grid.Width, grid.Y+float64(grid.Rows)*grid.Height),
+	}, shades)
+}
+
+// legend draws the series' names to the right of the data, and returns the room that is left.
+func legend(c draw.Canvas, f *figure.Figure) draw.Canvas {
+	const swatch, line, widest = 8, 13, 110
+	s := style(9, ink)
+	s.YAlign = draw.YCenter
+	title := fit(f.By, s, widest)
+	named := min(len(f.Series), len(palette), int(c.Size().Y/line)-2)
+	var names []string
+	for _, series := range f.Series[:named] {
+		names = append(names, fit(series.Name, s, widest))
+	}
+	if rest := len(f.Series) - named; rest > 0 {
+		names = append(names, fmt.Sprintf("and %d more", rest))
+	}
+	room := s.Width(title)
+	for _, name := range names {
+		room = max(room, swatch+4+s.Width(name))
+	}
+
+	at := vg.Point{X: c.Max.X - room, Y: c.Max.Y - line/2}
+	heading := s
+	heading.Color = faint
+	c.FillText(heading, at, title)
+	for i, name := range names {
+		at.Y -= line
+		if i < named {
+			corner := at.Add(vg.Point{Y: -swatch/2 - 1})
+			c.SetColor(colour(i, 1))
+			c.Fill(vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: swatch, Y: swatch})}.Path())
+		}
+		c.FillText(s, at.Add(vg.Point{X: swatch + 4}), name)
+	}
+	c.Max.X -= room + margin
+	return c
+}
