@@ -1,6 +1,10 @@
 package display
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/sluice/sluice/engine"
+)
 
 // An Output is one thing to show, in each of the forms it has. Text is always
 // set and needs no final newline; a Screen picks the richest form it can show.
@@ -23,6 +27,9 @@ type Screen interface {
 	// Update shows a passing output, such as a job's progress, in place of the last
 	// one with the same id. An Output without Text removes it and ends the id's use.
 	Update(id string, o Output)
+
+	// Clear removes what the running cell has shown, if the screen can.
+	Clear()
 
 	// Layout describes the screen as it is now.
 	Layout() Layout
@@ -55,7 +62,7 @@ var inUse atomic.Pointer[Screen]
 // notices and progress. Until it is called they go to a [Terminal].
 func Use(s Screen) {
 	inUse.Store(&s)
-	useForEngine()
+	engine.SetConsole(console{})
 }
 
 func screen() Screen {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clipperhouse/displaywidth"
 	"golang.org/x/term"
@@ -15,6 +16,7 @@ import (
 type Terminal struct {
 	Format string // as in [Layout]
 
+	muted   atomic.Int32 // above 0, passing outputs are not shown
 	mu      sync.Mutex
 	passing bool // the cursor's line holds a passing output
 }
@@ -46,7 +48,7 @@ func (t *Terminal) Update(_ string, o Output) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if o.Text == "" {
+	if o.Text == "" || t.muted.Load() > 0 {
 		t.clear()
 		return
 	}
@@ -54,6 +56,13 @@ func (t *Terminal) Update(_ string, o Output) {
 	// meanwhile is not pushed to the right.
 	_, _ = os.Stderr.WriteString("\r" + displaywidth.TruncateString(o.Text, width-1, "…") + eraseToEnd + "\r")
 	t.passing = true
+}
+
+// Clear implements [Screen] by wiping the terminal, if standard output is one.
+func (t *Terminal) Clear() {
+	if t.Layout().Watched {
+		_, _ = os.Stdout.WriteString("\x1b[H\x1b[2J")
+	}
 }
 
 const eraseToEnd = "\x1b[K"
