@@ -161,13 +161,18 @@ func (v *Vector) AppendFrom(src *Vector, i int) {
 
 // AppendRows copies the given values of src, which is stored in the same way.
 func (v *Vector) AppendRows(src *Vector, rows []int32) {
-	plain := v.Null == nil && src.Null == nil
 	switch kind := v.Type.Kind; {
-	case plain && (kind == Bool || kind == Int || kind == Uint || kind == Time && v.adoptZone(src)):
+	case kind == Bool || kind == Int || kind == Uint || kind == Time && v.adoptZone(src):
 		v.Ints = appendTaken(v.Ints, src.Ints, rows)
-	case plain && kind == Float:
+		if src.Nanos != nil || v.Nanos != nil {
+			v.Nanos = append(v.Nanos, make([]int32, len(v.Ints)-len(v.Nanos))...)
+			for k, i := range rows {
+				v.Nanos[v.Len+k] = src.Nano(int(i))
+			}
+		}
+	case kind == Float:
 		v.Floats = appendTaken(v.Floats, src.Floats, rows)
-	case plain && (kind == String || kind == Bytes):
+	case kind == String || kind == Bytes:
 		v.Spans = appendTaken(v.Spans, src.Spans, rows)
 		v.Data = appendText(v.Data, src.Data, v.Spans[v.Len:])
 	default:
@@ -176,12 +181,20 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 		}
 		return
 	}
+	switch {
+	case src.Null != nil && v.Null == nil:
+		v.Null = appendTaken(make([]bool, v.Len, v.Len+len(rows)), src.Null, rows)
+	case src.Null != nil:
+		v.Null = appendTaken(v.Null, src.Null, rows)
+	case v.Null != nil:
+		v.Null = append(v.Null, make([]bool, len(rows))...)
+	}
 	v.Len += len(rows)
 }
 
-// adoptZone reports whether the times of src can join v by their seconds alone.
+// adoptZone reports whether the times of src are all in the one zone of v.
 func (v *Vector) adoptZone(src *Vector) bool {
-	if v.Nanos != nil || src.Nanos != nil || v.Zones != nil || src.Zones != nil {
+	if v.Zones != nil || src.Zones != nil {
 		return false
 	}
 	if v.Len == 0 {
@@ -281,4 +294,17 @@ func single(x any) *Vector {
 	rows := reflect.MakeSlice(reflect.SliceOf(reflect.TypeOf(x)), 1, 1)
 	rows.Index(0).Set(reflect.ValueOf(x))
 	return Load(SlotsOf(rows), 1)
+}
+
+// Reset empties a vector so that its memory, text included, is used again.
+// Nothing may still refer to that memory.
+func (v *Vector) Reset() {
+	for _, child := range v.Children {
+		child.Reset()
+	}
+	clear(v.Objects)
+	*v = Vector{
+		Type: v.Type, Children: v.Children,
+		Ints: v.Ints[:0], Floats: v.Floats[:0], Spans: v.Spans[:0], Data: v.Data[:0], Objects: v.Objects[:0],
+	}
 }

@@ -130,38 +130,6 @@ func columnOf(parts []*Batch, c int) []*Vector {
 	return vectors
 }
 
-// A Stream is the output of an operator. Each call returns the next [Part], or nil at
-// the end. Calls must not overlap, but the parts may run at once on any goroutines.
-type Stream func() (Part, error)
-
-// A Part produces a stretch of a stream's rows, in order. It is run at most once.
-type Part func(emit func(*Batch) error) error
-
-// Each runs the whole stream on the calling goroutine.
-func (s Stream) Each(emit func(*Batch) error) error {
-	for {
-		part, err := s()
-		if part == nil || err != nil {
-			return err
-		}
-		if err := part(emit); err != nil {
-			return err
-		}
-	}
-}
-
-// StreamOf returns a stream with one part for each batch.
-func StreamOf(batches ...*Batch) Stream {
-	return func() (Part, error) {
-		if len(batches) == 0 {
-			return nil, nil
-		}
-		b := batches[0]
-		batches = batches[1:]
-		return func(emit func(*Batch) error) error { return emit(b) }, nil
-	}
-}
-
 // Split cuts b into batches of at most n rows, which share its memory.
 func (b *Batch) Split(n int) []*Batch {
 	var parts []*Batch
@@ -171,20 +139,21 @@ func (b *Batch) Split(n int) []*Batch {
 	return parts
 }
 
-// A Writer takes the input of an operator from one goroutine.
-//
-// Row i of the batch has position pos+i in the whole input. Positions give the input's
-// order: they are not negative, no two rows share one, and gaps are fine. Batches may
-// come in any order.
-type Writer interface {
-	Add(b *Batch, pos int64) error
+// Clone is [Vector.Clone] for every column.
+func (b *Batch) Clone() *Batch { return b.each(b.Len, (*Vector).Clone) }
+
+// Used is the sum of [Vector.Used].
+func (b *Batch) Used() (size int64) {
+	for _, v := range b.Cols {
+		size += v.Used()
+	}
+	return size
 }
 
-// Positions returns the vector pos, pos+1, ... of n values.
-func Positions(pos int64, n int) *Vector {
-	values := make([]int64, n)
-	for i := range values {
-		values[i] = pos + int64(i)
+// Reset is [Vector.Reset] for every column.
+func (b *Batch) Reset() {
+	for _, v := range b.Cols {
+		v.Reset()
 	}
-	return FromInts(Int64Type, values)
+	b.Len = 0
 }

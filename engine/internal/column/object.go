@@ -57,7 +57,7 @@ func unshare(v reflect.Value, copies map[visit]reflect.Value) {
 			v.Set(own(v.Elem()))
 		}
 	case reflect.Pointer, reflect.Map, reflect.Slice:
-		if v.IsNil() || kind == reflect.Pointer && v.Elem().Kind() == reflect.Struct && sealed(v.Type().Elem()) {
+		if v.IsNil() || kind == reflect.Pointer && v.Elem().Kind() == reflect.Struct && Sealed(v.Type().Elem()) {
 			return
 		}
 		id := visit{at: v.Pointer(), typ: v.Type()}
@@ -121,4 +121,14 @@ func objectSize(v reflect.Value, depth int) int64 {
 		}
 	}
 	return size
+}
+
+// Addressable returns a variable that holds v, as [Exposed] needs.
+func Addressable(v reflect.Value) reflect.Value {
+	if v.CanAddr() {
+		return v
+	}
+	variable := reflect.New(v.Type()).Elem()
+	variable.Set(v)
+	return variable
 }

@@ -125,3 +125,15 @@ func Nilable(t reflect.Type) bool {
 	}
 	return false
 }
+
+// With returns s with more columns after its own.
+func (s Schema) With(fields ...Field) Schema { return append(s[:len(s):len(s)], fields...) }
+
+// Range returns the column indexes from, from+1, ... below to.
+func Range(from, to int) []int {
+	cols := make([]int, to-from)
+	for i := range cols {
+		cols[i] = from + i
+	}
+	return cols
+}

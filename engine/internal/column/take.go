@@ -42,7 +42,7 @@ func (v *Vector) Take(rows []int32) *Vector {
 }
 
 func take[T any](s []T, rows []int32) []T {
-	if s == nil {
+	if len(s) == 0 {
 		return nil
 	}
 	out := make([]T, len(rows))
@@ -243,3 +243,6 @@ func gatherText(parts []*Vector, refs []Ref, spans []Span) []byte {
 	}
 	return data[:size]
 }
+
+// Clone returns a copy that shares nothing with v but Opaque values, and is no larger than need be.
+func (v *Vector) Clone() *Vector { return Concat(v.Type, v) }

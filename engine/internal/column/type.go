@@ -150,7 +150,7 @@ func describe(t reflect.Type, outer []reflect.Type) *Type {
 	case reflect.Struct:
 		if t.ConvertibleTo(TimeType.Go) {
 			typ.Kind = Time
-		} else if !sealed(t) {
+		} else if !Sealed(t) {
 			typ.Kind, typ.Fields = Struct, structFields(t, outer)
 		}
 	}
@@ -162,8 +162,8 @@ const standardRoots = " archive bufio bytes compress container context crypto da
 	"errors expvar flag fmt go hash html image index internal io log math mime net os reflect regexp runtime " +
 	"strconv strings sync syscall testing text time unicode unique weak "
 
-// sealed reports whether a struct's fields are a library's private business, as in big.Int.
-func sealed(t reflect.Type) bool {
+// Sealed reports whether a struct's fields are a library's private business, as in big.Int.
+func Sealed(t reflect.Type) bool {
 	private := 0
 	for i := range t.NumField() {
 		if !t.Field(i).IsExported() {

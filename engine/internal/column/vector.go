@@ -171,16 +171,28 @@ func (v *Vector) Retype(t *Type) *Vector {
 
 // Size estimates the bytes that v keeps alive, counting all of a shared Data.
 func (v *Vector) Size() int64 {
+	const overhead = 256
 	size := int64(cap(v.Null) + 8*(cap(v.Ints)+cap(v.Floats)+cap(v.Spans)+cap(v.Zones)) + cap(v.Data) + 4*cap(v.Nanos))
 	for _, child := range v.Children {
 		size += child.Size()
 	}
-	// Objects are sampled, since walking them all would cost more than it tells.
+	return size + v.objectsSize() + overhead
+}
+
+// Used is [Vector.Size] without the room left for appending.
+func (v *Vector) Used() int64 {
+	size := int64(len(v.Null) + 8*(len(v.Ints)+len(v.Floats)+len(v.Spans)+len(v.Zones)) + len(v.Data) + 4*len(v.Nanos))
+	for _, child := range v.Children {
+		size += child.Used()
+	}
+	return size + v.objectsSize()
+}
+
+// objectsSize takes a sample, since walking every object would cost more than it tells.
+func (v *Vector) objectsSize() (size int64) {
 	step := len(v.Objects)/32 + 1
 	for i := 0; i < len(v.Objects); i += step {
 		size += int64(step) * (16 + objectSize(reflect.ValueOf(v.Objects[i]), 0))
 	}
-	return size + vectorOverhead
+	return size
 }
-
-const vectorOverhead = 256

@@ -1,0 +1,303 @@
+package key
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+
+	"github.com/sluice/sluice/engine/internal/column"
+)
+
+// A Table gives each distinct key an id: 0, 1, 2... in order of first sight.
+//
+// It probes open-addressed slots of fingerprints a batch at a time, so that cache misses
+// overlap. While the key is one integer of a narrow range, it indexes an array instead.
+type Table struct {
+	keys  *column.Batch
+	slots []fingerprint
+
+	dense []int32 // id plus one of key base+i; in use while slots is nil
+	base  int64
+
+	own Finder
+}
+
+// NewTable returns an empty table for keys with these columns.
+func NewTable(keys column.Schema) *Table {
+	t := &Table{keys: column.NewBatch(keys, 0)}
+	t.own.table = t
+	if len(keys) != 1 || keys[0].Type.Kind > column.Uint {
+		t.slots = make([]fingerprint, minSlots)
+	}
+	return t
+}
+
+const minSlots = 256
+
+// Len returns the number of keys.
+func (t *Table) Len() int { return t.keys.Len }
+
+// Keys returns the keys by id. The batch is the table's own, and grows with it.
+func (t *Table) Keys() *column.Batch { return t.keys }
+
+// Size estimates the table's bytes.
+func (t *Table) Size() int64 { return t.keys.Size() + int64(16*len(t.slots)+4*len(t.dense)) }
+
+// Insert returns the id of each row of keys, in ids if that has room, and adds those that are new.
+func (t *Table) Insert(keys *column.Batch, ids []int32) []int32 {
+	ids = column.Grow(ids[:0], keys.Len)[:keys.Len]
+	if t.slots == nil && keys.Len > 0 {
+		if t.cover(keys.Cols[0]) {
+			t.insertDense(keys, ids)
+			return ids
+		}
+		t.leaveDense()
+	}
+	t.own.lookUp(keys, ids, true)
+	return ids
+}
+
+// Find is [Table.Insert], except that a key that is absent gets -1.
+// Any number of goroutines may call it at once while none inserts.
+func (t *Table) Find(keys *column.Batch, ids []int32) []int32 { return t.Finder().Find(keys, ids) }
+
+// A Finder looks up keys for one goroutine, reusing its working memory.
+type Finder struct {
+	table         *Table
+	prints        []fingerprint
+	hashes        []uint64
+	pending, news []int32
+}
+
+// Finder returns a new Finder.
+func (t *Table) Finder() *Finder { return &Finder{table: t} }
+
+// Find is [Table.Find].
+func (f *Finder) Find(keys *column.Batch, ids []int32) []int32 {
+	ids = column.Grow(ids[:0], keys.Len)[:keys.Len]
+	if f.table.slots == nil {
+		f.table.findDense(keys.Cols[0], ids)
+	} else {
+		f.lookUp(keys, ids, false)
+	}
+	return ids
+}
+
+func (f *Finder) lookUp(keys *column.Batch, ids []int32, insert bool) {
+	if keys.Len > 2*column.BatchRows {
+		for i, part := range keys.Split(column.BatchRows) {
+			f.lookUp(part, ids[i*column.BatchRows:][:part.Len], insert)
+		}
+		return
+	}
+	hashed := f.fingerprints(keys)
+	f.pending = f.table.probeOnce(f.prints, ids, f.pending)
+	f.settle(keys, ids, insert)
+	if !hashed || sameKeys(keys, f.table.keys, ids) {
+		return
+	}
+	// Different keys share a hash. The later one moves on to another fingerprint.
+	for i := range ids {
+		for ids[i] >= 0 && !sameKeys(keys.Slice(i, i+1), f.table.keys, ids[i:i+1]) {
+			f.prints[i].rest++
+			f.pending = append(f.pending[:0], int32(i))
+			f.settle(keys, ids, insert)
+		}
+	}
+}
+
+func (f *Finder) fingerprints(keys *column.Batch) (hashed bool) {
+	f.prints = column.Grow(f.prints[:0], keys.Len)[:keys.Len]
+	if len(keys.Cols) == 1 {
+		return fillPrints(f.prints, keys.Cols[0], 0)
+	}
+	f.hashes = Hash(keys.Cols, keys.Len, f.hashes)
+	for i, h := range f.hashes {
+		f.prints[i] = fingerprint{word: h, rest: restHashed}
+	}
+	return true
+}
+
+// home returns the first slot to try, among 1<<(64-shift).
+func (p fingerprint) home(shift uint) uint64 {
+	return fold(p.word^uint64(p.rest)*root5, root3) * golden >> (shift & 63)
+}
+
+func (t *Table) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slots) - 1))) }
+
+// probeOnce looks at each key's first slot, without a branch that could be mispredicted,
+// and lists the rows that did not find their key there.
+func (t *Table) probeOnce(prints []fingerprint, ids, missed []int32) []int32 {
+	slots, shift, n := t.slots, t.shift(), 0
+	missed, ids = column.Grow(missed[:0], len(prints))[:len(prints)], ids[:len(prints)]
+	for i, p := range prints {
+		slot := &slots[p.home(shift)]
+		id := slot.id - 1
+		ids[i], missed[n] = id, int32(i)
+		n += number((slot.word^p.word)|uint64(slot.rest^p.rest)|uint64(id>>31) != 0)
+	}
+	return missed[:n]
+}
+
+// settle finds or inserts the pending rows.
+func (f *Finder) settle(keys *column.Batch, ids []int32, insert bool) {
+	t := f.table
+	next, shift, mask := int32(t.Len()), t.shift(), uint64(len(t.slots)-1)
+	f.news = f.news[:0]
+	for _, i := range f.pending {
+		p := f.prints[i]
+		at := p.home(shift)
+		slot := &t.slots[at]
+		for slot.id != 0 && (slot.word != p.word || slot.rest != p.rest) {
+			at = (at + 1) & mask
+			slot = &t.slots[at]
+		}
+		if ids[i] = slot.id - 1; slot.id != 0 || !insert {
+			continue
+		}
+		ids[i], f.news = next, append(f.news, i)
+		next++
+		*slot = fingerprint{p.word, p.rest, next}
+		if crowded(int(next), len(t.slots)) {
+			t.grow()
+			shift, mask = t.shift(), uint64(len(t.slots)-1)
+		}
+	}
+	if len(f.news) > 0 {
+		t.keys.AppendRows(keys, f.news)
+	}
+}
+
+// crowded keeps a small table sparse, where room is cheap and a second probe is not.
+func crowded(keys, slots int) bool { return keys*2 > slots || slots < 1<<14 && keys*16 > slots }
+
+func (t *Table) grow() {
+	old := t.slots
+	t.slots = make([]fingerprint, 2*len(old))
+	shift, mask := t.shift(), uint64(len(t.slots)-1)
+	for _, p := range old {
+		if p.id != 0 {
+			at := p.home(shift)
+			for t.slots[at].id != 0 {
+				at = (at + 1) & mask
+			}
+			t.slots[at] = p
+		}
+	}
+}
+
+// sameKeys reports whether each row of keys that has an id equals the stored key of that id.
+func sameKeys(keys, stored *column.Batch, ids []int32) bool {
+	for c, v := range keys.Cols {
+		s, kind := stored.Cols[c], v.Type.Kind
+		plain := v.Null == nil && s.Null == nil
+		switch {
+		case plain && kind <= column.Uint:
+			for i, id := range ids {
+				if id >= 0 && v.Ints[i] != s.Ints[id] {
+					return false
+				}
+			}
+		case plain && kind == column.String:
+			for i, id := range ids {
+				if id >= 0 && !bytes.Equal(v.Bytes(i), s.Bytes(int(id))) {
+					return false
+				}
+			}
+		default:
+			for i, id := range ids {
+				if id >= 0 && Compare(v, i, s, int(id)) != 0 {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// cover widens the dense array to the range of v, and reports false if that is not worth it.
+func (t *Table) cover(v *column.Vector) bool {
+	if slices.Contains(v.Null, true) {
+		return false
+	}
+	low, high := v.Ints[0], v.Ints[0]
+	for _, x := range v.Ints {
+		low, high = min(low, x), max(high, x)
+	}
+	const far = 1 << 61 // keeps the sums below from overflowing
+	if low < -far || high > far {
+		return false
+	}
+	top := t.base + int64(len(t.dense))
+	if t.dense == nil {
+		t.base, top = low, low
+	}
+	if low >= t.base && high < top {
+		return true
+	}
+	span := max(high+1, top) - min(low, t.base)
+	rows := int64(t.Len() + v.Len)
+	if span > max(8*rows, min(1<<20, 1024*rows)) {
+		return false
+	}
+	base := t.base
+	if low < base {
+		base = low - span/4
+	}
+	if high >= top {
+		top = high + 1 + span/2
+	}
+	dense := make([]int32, top-base)
+	copy(dense[t.base-base:], t.dense)
+	t.dense, t.base = dense, base
+	return true
+}
+
+func (t *Table) insertDense(keys *column.Batch, ids []int32) {
+	values, dense, base := keys.Cols[0].Ints, t.dense, t.base
+	absent := int32(0)
+	for i, x := range values {
+		id := dense[x-base] - 1
+		ids[i] = id
+		absent |= id
+	}
+	if absent >= 0 {
+		return
+	}
+	news, next := t.own.news[:0], int32(t.Len())
+	for i, id := range ids {
+		if id >= 0 {
+			continue
+		}
+		slot := &dense[values[i]-base]
+		if *slot == 0 {
+			next++
+			*slot, news = next, append(news, int32(i))
+		}
+		ids[i] = *slot - 1
+	}
+	t.keys.AppendRows(keys, news)
+	t.own.news = news
+}
+
+func (t *Table) findDense(v *column.Vector, ids []int32) {
+	dense, base := t.dense, t.base
+	for i, x := range v.Ints {
+		ids[i] = -1
+		if at := uint64(x - base); at < uint64(len(dense)) {
+			ids[i] = dense[at] - 1
+		}
+	}
+	for i, missing := range v.Null {
+		if missing {
+			ids[i] = -1
+		}
+	}
+}
+
+func (t *Table) leaveDense() {
+	keys := t.keys
+	t.keys = &column.Batch{Cols: []*column.Vector{column.New(keys.Cols[0].Type, keys.Len)}}
+	t.dense, t.slots = nil, make([]fingerprint, minSlots)
+	t.Insert(keys, nil)
+}

@@ -1,0 +1,180 @@
+// Package sorter is the stable sort, of any size, and top-k.
+//
+// Each writer sorts its rows into runs of a size that suits the cache and the budget. A run is
+// a list of blocks, each in memory or spilled. The merge then cuts all runs at the same keys,
+// so that every part of the output can be sorted and passed on by a different worker.
+// A row's input position is its last key: that makes the sort stable, and all keys distinct.
+package sorter
+
+import (
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/key"
+	"github.com/sluice/sluice/engine/internal/spill"
+)
+
+// A Sorter orders its input.
+type Sorter struct {
+	space   *spill.Space
+	schema  column.Schema // the input's columns, then the position
+	orders  []key.Order   // the keys, then the position
+	limit   int64
+	whole   []int // columns whose runs of equal values stay in one batch
+	grouped bool
+	store   *spill.Store
+	writers spill.Workers[*writer]
+}
+
+// New returns a sorter that gives the first limit rows, or all if limit is negative.
+func New(space *spill.Space, schema column.Schema, orders []key.Order, limit int64) *Sorter {
+	s := &Sorter{space: space, schema: schema.With(column.PositionField), limit: limit}
+	s.orders = append(append(s.orders, orders...), key.Order{Col: len(schema)})
+	s.store = spill.NewStore(space, s.schema)
+	return s
+}
+
+// NewGrouped returns a sorter by keys and then by orders, which never divides
+// the rows of one key between batches.
+func NewGrouped(space *spill.Space, schema column.Schema, keys []int, orders []key.Order) *Sorter {
+	s := New(space, schema, append(key.Ascending(keys), orders...), -1)
+	s.whole, s.grouped = keys, true
+	return s
+}
+
+// A run is sorted rows.
+type run struct {
+	blocks []*spill.Block
+	firsts *column.Batch // the keys of each block's first row, in the order of Sorter.orders
+}
+
+const (
+	maxRunBytes = 24 << 20
+	maxTopRows  = 1 << 16
+)
+
+type writer struct {
+	*Sorter
+	account *spill.Account
+	staged  *column.Batch
+	cutoff  *column.Batch // a row that limit rows come no later than
+	sorter  key.Sorter
+	rows    []int32
+	runs    []*run
+}
+
+// Writer returns a writer for one goroutine.
+func (s *Sorter) Writer() column.Writer {
+	return s.writers.Add(&writer{Sorter: s, account: s.space.Account(), staged: column.NewBatch(s.schema, 0)})
+}
+
+func (w *writer) Add(b *column.Batch, pos int64) error {
+	if w.limit == 0 {
+		return nil
+	}
+	b = b.With(column.Positions(pos, b.Len))
+	w.rows = w.rows[:0]
+	for i := range b.Len {
+		if w.cutoff == nil || key.CompareRows(b, i, w.cutoff, 0, w.orders) < 0 {
+			w.rows = append(w.rows, int32(i))
+		}
+	}
+	w.staged.AppendRows(b, w.rows)
+	if w.limit > 0 && w.limit <= maxTopRows && int64(w.staged.Len) >= 2*w.limit+column.BatchRows/4 {
+		w.staged = w.staged.Take(w.sorted()).Compact()
+	}
+	const sortingBytes = 36 // for each row, in key.Sorter
+	size := w.staged.Used() + sortingBytes*int64(w.staged.Len)
+	w.account.Force(size)
+	if size >= min(w.space.Share(), maxRunBytes) {
+		return w.flush()
+	}
+	return nil
+}
+
+// sorted returns the order of the staged rows that can be within the limit.
+func (w *writer) sorted() []int32 {
+	rows := w.sorter.Sort(w.staged, w.orders)
+	if w.limit > 0 && int64(len(rows)) >= w.limit {
+		rows = rows[:w.limit]
+		w.cutoff = w.staged.Take(rows[len(rows)-1:]).Clone()
+	}
+	return rows
+}
+
+// flush turns the staged rows into a run.
+func (w *writer) flush() error {
+	if w.staged.Len == 0 {
+		return nil
+	}
+	r := w.newRun()
+	if err := w.extend(r, w.staged, w.sorted()); err != nil {
+		return err
+	}
+	w.runs = append(w.runs, r)
+	w.staged.Reset()
+	return w.space.Err()
+}
+
+func (s *Sorter) keyColumns() []int {
+	cols := make([]int, len(s.orders))
+	for i, o := range s.orders {
+		cols[i] = o.Col
+	}
+	return cols
+}
+
+func (s *Sorter) newRun() *run {
+	return &run{firsts: column.NewBatch(s.schema.Pick(s.keyColumns()), 0)}
+}
+
+// blockBytes is small enough that a merge can hold a block of each of maxMerged runs.
+func (s *Sorter) blockBytes() int64 { return min(max(s.space.Limit()/8/maxMerged, 4<<10), 256<<10) }
+
+// extend copies rows of b to the end of a run.
+func (s *Sorter) extend(r *run, b *column.Batch, rows []int32) error {
+	keys := b.Pick(s.keyColumns())
+	step := int(min(max(s.blockBytes()*int64(b.Len)/max(b.Used(), 1), 1), column.BatchRows))
+	for from := 0; from < len(rows); from += step {
+		some := rows[from:min(from+step, len(rows))]
+		copied := column.NewBatch(s.schema, len(some))
+		copied.AppendRows(b, some)
+		block, err := s.store.Put(copied)
+		if err != nil {
+			return err
+		}
+		r.blocks = append(r.blocks, block)
+		r.firsts.AppendRows(keys, some[:1])
+	}
+	return nil
+}
+
+// Finish ends the input and returns the sorted rows.
+func (s *Sorter) Finish(parallelism int) (column.Stream, error) {
+	stream, err := s.FinishWithPositions(parallelism)
+	if err != nil {
+		return nil, err
+	}
+	input := column.Range(0, len(s.schema)-1)
+	return stream.Map(func(b *column.Batch) *column.Batch { return b.Pick(input) }), nil
+}
+
+// FinishWithPositions is Finish with one more column: each row's position in the input.
+func (s *Sorter) FinishWithPositions(parallelism int) (column.Stream, error) {
+	writers := s.writers.Take()
+	err := s.space.Parallel(parallelism, len(writers), func(i int) error { return writers[i].flush() })
+	var runs []*run
+	for _, w := range writers {
+		runs = append(runs, w.runs...)
+		w.account.Release()
+		*w = writer{}
+	}
+	if err == nil {
+		runs, err = s.reduce(runs, parallelism)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.newMerge(runs, s.grouped).next, nil
+}
+
+// Close frees the sorter before its space is closed.
+func (s *Sorter) Close() { s.store.Close() }

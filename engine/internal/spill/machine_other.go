@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package spill
+
+func machineMemory() int64 { return 0 }

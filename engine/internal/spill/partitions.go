@@ -1,0 +1,120 @@
+package spill
+
+import (
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/key"
+)
+
+const fanoutBits = 6
+
+// Fanout is the number of partitions, and MaxDepth how often they can be split again.
+const (
+	Fanout   = 1 << fanoutBits
+	MaxDepth = 4
+)
+
+// Partitions divide rows by the hash of their keys, so that each can be dealt with alone.
+// Those of depth 0 go by the top bits of the hash, and each further depth by the next bits,
+// so taking them in turn visits the keys in order of hash however deep they were split.
+type Partitions struct {
+	store   *Store
+	schema  column.Schema
+	keys    []int
+	depth   int
+	writers Workers[*PartitionWriter]
+	blocks  [Fanout][]*Block
+}
+
+// NewPartitions returns empty partitions of depth 0.
+func NewPartitions(space *Space, schema column.Schema, keys []int) *Partitions {
+	return &Partitions{store: NewStore(space, schema), schema: schema, keys: keys}
+}
+
+// A PartitionWriter adds rows for one goroutine.
+type PartitionWriter struct {
+	to      *Partitions
+	account *Account
+	hashes  []uint64
+	rows    [Fanout][]int32
+	open    [Fanout]*column.Batch
+	blocks  [Fanout][]*Block
+}
+
+// Writer returns a new writer.
+func (p *Partitions) Writer() *PartitionWriter {
+	return p.writers.Add(&PartitionWriter{to: p, account: p.store.space.Account()})
+}
+
+// Add copies the rows of b to their partitions.
+func (w *PartitionWriter) Add(b *column.Batch) error {
+	w.hashes = key.Hash(b.Pick(w.to.keys).Cols, b.Len, w.hashes)
+	shift := 64 - fanoutBits*(w.to.depth+1)
+	for i, h := range w.hashes {
+		rows := &w.rows[h>>shift%Fanout]
+		*rows = append(*rows, int32(i))
+	}
+	blockSize, held := min(max(w.to.store.space.Share()/Fanout, 16<<10), 512<<10), int64(0)
+	for part, rows := range w.rows {
+		if len(rows) > 0 {
+			if w.open[part] == nil {
+				w.open[part] = column.NewBatch(w.to.schema, 0)
+			}
+			w.open[part].AppendRows(b, rows)
+			w.rows[part] = rows[:0]
+		}
+		if w.open[part] == nil {
+			continue
+		}
+		if size := w.open[part].Size(); size < blockSize && w.open[part].Len < column.BatchRows {
+			held += size
+		} else if err := w.flush(part); err != nil {
+			return err
+		}
+	}
+	w.account.Force(held)
+	return nil
+}
+
+func (w *PartitionWriter) flush(part int) error {
+	if w.open[part] == nil {
+		return nil
+	}
+	block, err := w.to.store.Write(w.open[part])
+	if w.open[part] = nil; err == nil {
+		w.blocks[part] = append(w.blocks[part], block)
+	}
+	return err
+}
+
+// Finish ends the input.
+func (p *Partitions) Finish() error {
+	for _, w := range p.writers.Take() {
+		for part := range Fanout {
+			if err := w.flush(part); err != nil {
+				return err
+			}
+			p.blocks[part] = append(p.blocks[part], w.blocks[part]...)
+		}
+		w.account.Release()
+	}
+	return nil
+}
+
+// Blocks returns one partition, after Finish.
+func (p *Partitions) Blocks(part int) []*Block { return p.blocks[part] }
+
+// CanSplit reports whether [Partitions.Split] may be called.
+func (p *Partitions) CanSplit() bool { return p.depth < MaxDepth }
+
+// Split divides one partition further. The caller closes the result.
+func (p *Partitions) Split(part int) (*Partitions, error) {
+	finer := NewPartitions(p.store.space, p.schema, p.keys)
+	finer.depth = p.depth + 1
+	if err := EachBatch(p.blocks[part], finer.Writer().Add); err != nil {
+		return nil, err
+	}
+	return finer, finer.Finish()
+}
+
+// Close removes the partitions' file.
+func (p *Partitions) Close() { p.store.Close() }
