@@ -1,11 +1,14 @@
 package need
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 
@@ -67,4 +70,22 @@ func build(root string) (string, error) {
 		return "", fmt.Errorf("building the command: %w\n%s", err, out)
 	}
 	return path, nil
+}
+
+// HasPlugins reports whether the command can compile row functions on this machine.
+func HasPlugins(t testing.TB) bool {
+	t.Helper()
+	info, err := buildinfo.ReadFile(Sluice(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return runtime.GOOS != "windows" && slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"})
+}
+
+// Plugins skips the test unless [HasPlugins].
+func Plugins(t testing.TB) {
+	t.Helper()
+	if !HasPlugins(t) {
+		Absent(t, "needs Go plugins, so cgo and a platform that has them")
+	}
 }

@@ -45,7 +45,7 @@ type Series struct {
 // A Point is a mark. On a category axis, X is the category's index.
 type Point struct {
 	X, Y float64
-	Rows int64 // how many rows a grid's cell holds
+	Rows int64   // how many rows a grid's cell holds
 	Base float64 // where a bar starts, on top of those stacked below it
 }
 

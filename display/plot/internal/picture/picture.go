@@ -136,7 +136,7 @@ func labelX(p *plot.Plot, a figure.Axis, length vg.Length) {
 	}
 	// Slanted labels need only a line's height each. If even that is lacking, some go.
 	s.Rotation, s.XAlign, s.YAlign = math.Pi/4, draw.XRight, draw.YCenter
-	every := int(math.Ceil(float64(s.Font.Size*1.5*vg.Length(len(all))/length)))
+	every := int(math.Ceil(float64(s.Font.Size * 1.5 * vg.Length(len(all)) / length)))
 	var some []figure.Tick
 	for i := 0; i < len(all); i += every {
 		some = append(some, all[i])
