@@ -102,7 +102,7 @@ func build(stage, version, platform string) (file, error) {
 		cgo = "1"
 	}
 	path := programPath(stage, platform)
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", path, "./cmd/repl")
+	cmd := exec.Command("go", "build", "-buildvcs=true", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", path, "./cmd/repl")
 	cmd.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED="+cgo)
 	if _, err := output(cmd); err != nil {
 		return file{}, fmt.Errorf("%s: %w", platform, err)

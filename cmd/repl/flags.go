@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -23,8 +24,13 @@ type sessionFlags struct {
 	settings               engine.Configuration
 }
 
-// anyPort is the value of --web-ui when it has none.
-const anyPort = "0"
+const (
+	memoryKey = "sluice.memory-limit"
+	portKey   = "rest.port"
+)
+
+// anyPort is the value of --web-ui when it has none. The help shows it as --web-ui[=PORT].
+const anyPort = "PORT"
 
 func (f *sessionFlags) addTo(cmd *cobra.Command) {
 	f.format, f.native, f.settings = "table", "auto", engine.Configuration{}
@@ -34,12 +40,12 @@ func (f *sessionFlags) addTo(cmd *cobra.Command) {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(completions, cobra.ShellCompDirectiveNoFileComp)))
 	}
 	formats, tiers := []string{"table", "csv", "jsonl"}, []string{"auto", "always", "off"}
-	add("format", &f.format, "how Print writes: `table|csv|jsonl`", oneOf(formats), formats...)
-	add("native", &f.native, "when to compile row functions: `auto|always|off`", oneOf(tiers), tiers...)
+	add("format", &f.format, "how Print writes, as a `FORMAT`: table, csv or jsonl", oneOf(formats), formats...)
+	add("native", &f.native, "`WHEN` to compile row functions: auto, always or off", oneOf(tiers), tiers...)
 	add("parallelism", &f.parallelism, "run jobs on `N` workers (default: one for each core)", checkParallelism)
 	add("memory-limit", &f.memory, "spill to disk past this `SIZE`, such as 512MB", checkMemory)
 	add("remote", &f.remote, "run jobs on the Flink cluster at `HOST:PORT`", checkAddress)
-	add("web-ui", &f.webUI, "serve a page about the jobs on loopback, at `PORT` or any free one", checkPort)
+	add("web-ui", &f.webUI, "``serve a page about the jobs on loopback, at PORT or any free one", checkWebPort)
 	set.Lookup("web-ui").NoOptDefVal = anyPort
 	set.FuncP("define", "D", "set a configuration `key=value`; may be repeated", func(setting string) error {
 		key, value, ok := strings.Cut(setting, "=")
@@ -58,8 +64,12 @@ func (f *sessionFlags) options() (interp.Options, error) {
 			f.settings[key] = value
 		}
 	}
-	if _, set := f.settings["rest.port"]; f.webUI != "" && (f.webUI != anyPort || !set) {
-		f.settings["rest.port"] = f.webUI
+	switch f.webUI {
+	case "":
+	case anyPort:
+		f.settings[portKey] = cmp.Or(f.settings[portKey], "0")
+	default:
+		f.settings[portKey] = f.webUI
 	}
 	if err := checkSettings(f.settings); err != nil {
 		return interp.Options{}, fmt.Errorf("-D: %w", err)
@@ -101,8 +111,6 @@ func oneOf(choices []string) func(string) error {
 	}
 }
 
-const memoryKey = "sluice.memory-limit"
-
 func checkSettings(settings engine.Configuration) error {
 	return engine.NewLocalEnvironment(settings).Err()
 }
@@ -121,6 +129,13 @@ func checkPort(value string) error {
 		return errors.New("want a port number, at most 65535")
 	}
 	return nil
+}
+
+func checkWebPort(value string) error {
+	if value == anyPort {
+		return nil
+	}
+	return checkPort(value)
 }
 
 func checkAddress(value string) error {

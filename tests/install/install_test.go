@@ -47,7 +47,7 @@ func TestInstall(t *testing.T) {
 	commit := run(t, checkout, nil, git, "rev-parse", "HEAD")[:12]
 
 	fromClone := filepath.Join(base, "bin", "sluice")
-	run(t, checkout, nil, "go", "build", "-o", fromClone, "./cmd/repl")
+	run(t, checkout, nil, "go", "build", "-buildvcs=true", "-o", fromClone, "./cmd/repl")
 
 	run(t, checkout, nil, "go", "run", "./cmd/release", "-version", "v9.8.7", "-out", dist, runtime.GOOS+"/"+runtime.GOARCH)
 	name := "sluice_v9.8.7_" + runtime.GOOS + "_" + runtime.GOARCH
