@@ -40,6 +40,12 @@ func NewGrouped(space *spill.Space, schema column.Schema, keys []int, orders []k
 	return s
 }
 
+// NewByPosition returns a sorter that restores input order. The batches that it is
+// given have one more column than schema, with their rows' original positions.
+func NewByPosition(space *spill.Space, schema column.Schema) *Sorter {
+	return New(space, schema, nil, -1)
+}
+
 // A run is sorted rows.
 type run struct {
 	blocks []*spill.Block
@@ -70,7 +76,9 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	if w.limit == 0 {
 		return nil
 	}
-	b = b.With(column.Positions(pos, b.Len))
+	if len(b.Cols) < len(w.schema) {
+		b = b.With(column.Positions(pos, b.Len))
+	}
 	w.rows = w.rows[:0]
 	for i := range b.Len {
 		if w.cutoff == nil || key.CompareRows(b, i, w.cutoff, 0, w.orders) < 0 {
@@ -177,4 +185,9 @@ func (s *Sorter) FinishWithPositions(parallelism int) (column.Stream, error) {
 }
 
 // Close frees the sorter before its space is closed.
-func (s *Sorter) Close() { s.store.Close() }
+func (s *Sorter) Close() {
+	for _, w := range s.writers.Take() {
+		w.account.Release()
+	}
+	s.store.Close()
+}

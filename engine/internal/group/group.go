@@ -1,0 +1,136 @@
+// Package group holds the operators that see whole groups, which they get by sorting:
+// [Grouper], [CoGrouper] and [Window]. [Distinct] keeps one row of each.
+//
+// The input may be of any size, but one group must fit in memory, except for Distinct.
+package group
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/engine/internal/aggregate"
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/key"
+	"github.com/sluice/sluice/engine/internal/sorter"
+	"github.com/sluice/sluice/engine/internal/spill"
+)
+
+// A Grouper gives its input by key, in batches of whole groups. [Bounds] finds them.
+type Grouper = sorter.Sorter
+
+// New returns a grouper. The rows of a group come by order, and then as in the input.
+func New(space *spill.Space, schema column.Schema, keys []int, order []key.Order) *Grouper {
+	return sorter.NewGrouped(space, schema, keys, order)
+}
+
+// Bounds returns the row at which each group of b starts, and then b.Len.
+func Bounds(b *column.Batch, keys []int) []int32 { return key.Bounds(b, keys) }
+
+// inInputOrder sorts a stream by its last column, a position, and drops that.
+func inInputOrder(space *spill.Space, schema column.Schema, stream column.Stream, parallelism int) (column.Stream, error) {
+	back := sorter.NewByPosition(space, schema)
+	if err := space.Pour(parallelism, stream, back.Writer); err != nil {
+		return nil, err
+	}
+	return back.Finish(parallelism)
+}
+
+// A Window gives each row, in input order, followed by aggregates of its group.
+type Window struct {
+	space         *spill.Space
+	input, output column.Schema
+	keys          []int
+	order         []key.Order
+	specs         []aggregate.Spec
+	groups        *Grouper
+}
+
+// NewWindow returns a window, or the error of [aggregate.ResultType].
+func NewWindow(space *spill.Space, schema column.Schema, keys []int, order []key.Order, specs []aggregate.Spec) (*Window, error) {
+	output := schema
+	for _, spec := range specs {
+		t, err := aggregate.ResultType(spec, schema)
+		if err != nil {
+			return nil, err
+		}
+		output = output.With(column.Field{Name: spec.Name, Type: t})
+	}
+	return &Window{space, schema, output, keys, order, specs, New(space, schema, keys, order)}, nil
+}
+
+// Writer returns a writer for one goroutine.
+func (w *Window) Writer() column.Writer { return w.groups.Writer() }
+
+// Finish ends the input and returns the result.
+func (w *Window) Finish(parallelism int) (column.Stream, error) {
+	defer w.groups.Close()
+	groups, err := w.groups.FinishWithPositions(parallelism)
+	if err != nil {
+		return nil, err
+	}
+	return inInputOrder(w.space, w.output, func() (column.Part, error) {
+		part, err := groups()
+		if part == nil {
+			return nil, err
+		}
+		return func(emit func(*column.Batch) error) error {
+			return part(func(b *column.Batch) error { return w.extend(b, emit) })
+		}, nil
+	}, parallelism)
+}
+
+func (w *Window) extend(b *column.Batch, emit func(*column.Batch) error) error {
+	added, err := aggregate.Window(b, w.input, Bounds(b, w.keys), w.order, w.specs)
+	if err != nil {
+		return err
+	}
+	b = &column.Batch{Len: b.Len, Cols: slices.Insert(slices.Clone(b.Cols), len(w.input), added...)}
+	for _, some := range b.Split(column.BatchRows) {
+		if err := emit(some); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Distinct gives the earliest row of each key, in input order.
+type Distinct struct {
+	space    *spill.Space
+	schema   column.Schema
+	earliest *aggregate.Aggregator
+	cols     []int // where the aggregator's output has each column, and then the position
+}
+
+// NewDistinct returns a Distinct.
+func NewDistinct(space *spill.Space, schema column.Schema, keys []int) *Distinct {
+	d := &Distinct{space: space, schema: schema}
+	var specs []aggregate.Spec
+	for c := range schema {
+		at := slices.Index(keys, c)
+		if at < 0 {
+			at, specs = len(keys)+len(specs), append(specs, aggregate.Spec{Func: aggregate.Earliest, Col: c})
+		}
+		d.cols = append(d.cols, at)
+	}
+	d.cols = append(d.cols, len(keys)+len(specs))
+	// These aggregates apply to any column, so there is no error.
+	d.earliest, _ = aggregate.New(space, schema, keys, append(specs, aggregate.Spec{Func: aggregate.Position}))
+	return d
+}
+
+// Writer returns a writer for one goroutine.
+func (d *Distinct) Writer() column.Writer { return d.earliest.Writer() }
+
+// Finish ends the input and returns the result.
+func (d *Distinct) Finish(parallelism int) (column.Stream, error) {
+	rows, err := d.earliest.FinishUnordered(parallelism)
+	if err != nil {
+		return nil, err
+	}
+	return inInputOrder(d.space, d.schema, rows.Map(func(b *column.Batch) *column.Batch {
+		b = b.Pick(d.cols)
+		if positions := b.Cols[len(d.schema)]; positions.Null != nil { // the group of no keys and no rows
+			return b.Take(positions.Present())
+		}
+		return b
+	}), parallelism)
+}
