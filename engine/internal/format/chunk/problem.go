@@ -1,0 +1,128 @@
+package chunk
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/source"
+)
+
+// A Problem is an invalid row: an error, or with SkipInvalid a row of Rejects.
+type Problem struct {
+	File   string
+	Line   int64
+	Column string // or "" if the whole row is at fault
+	Text   string // the row
+	Reason string
+	// Fatal marks a problem after which no later row can be found, so that it cannot be skipped.
+	Fatal bool
+}
+
+func (p *Problem) Error() string {
+	place := fmt.Sprintf("%s, line %d", p.File, p.Line)
+	if p.Column != "" {
+		place += fmt.Sprintf(", column %q", p.Column)
+	}
+	if p.Fatal {
+		return place + ": " + p.Reason
+	}
+	return place + ": " + p.Reason + " (SkipInvalid leaves such rows out)"
+}
+
+// Excerpt quotes a value for a message, shortened if it is long.
+func Excerpt(text []byte) string {
+	const most = 60
+	if len(text) <= most {
+		return strconv.Quote(string(text))
+	}
+	return strconv.Quote(strings.ToValidUTF8(string(text[:most]), "")) + "…"
+}
+
+// NotUTF8 gives the reason to refuse a record that is not UTF-8, or "" if it is.
+func NotUTF8(record []byte) string {
+	if utf8.Valid(record) {
+		return ""
+	}
+	for _, kind := range [...][2]string{
+		{"\x1f\x8b", "this is gzip data: give the file the extension .gz"},
+		{"\x28\xb5\x2f\xfd", "this is zstd data: give the file the extension .zst"},
+		{"PK\x03\x04", "this is a zip archive or an Excel workbook: unpack it, or save it as CSV"},
+		{"PAR1", "this is a Parquet file: use ReadParquet"},
+	} {
+		if bytes.HasPrefix(record, []byte(kind[0])) {
+			return kind[1]
+		}
+	}
+	return `the text is not UTF-8: set Charset to the file's encoding, such as "latin1" or "windows-1252"`
+}
+
+// RejectsSchema returns the columns of a reader's rejects.
+func RejectsSchema() column.Schema {
+	return column.Schema{
+		{Name: "File", Type: column.StringType},
+		{Name: "Line", Type: column.Int64Type},
+		{Name: "Column", Type: column.StringType, Nullable: true},
+		{Name: "Text", Type: column.StringType},
+		{Name: "Reason", Type: column.StringType},
+	}
+}
+
+// RejectsBatch returns the given columns of [RejectsSchema] for problems.
+func RejectsBatch(problems []*Problem, columns []int) *column.Batch {
+	b := column.NewBatch(RejectsSchema(), len(problems))
+	for _, p := range problems {
+		b.Cols[0].AppendString(p.File)
+		b.Cols[1].AppendInt(p.Line)
+		if p.Column == "" {
+			b.Cols[2].AppendNull()
+		} else {
+			b.Cols[2].AppendString(p.Column)
+		}
+		b.Cols[3].AppendString(strings.ToValidUTF8(p.Text, "\uFFFD"))
+		b.Cols[4].AppendString(p.Reason)
+	}
+	b.Len = len(problems)
+	return b.Pick(columns)
+}
+
+// Skipped counts the rows that one reading leaves out.
+type Skipped struct{ atomic.Int64 }
+
+// Report tells the count, if it is not 0.
+func (s *Skipped) Report(input fmt.Stringer, notice func(string)) {
+	switch n := s.Load(); {
+	case n == 1:
+		notice(fmt.Sprintf("%s: skipped 1 invalid row; Rejects() shows it", input))
+	case n > 1:
+		notice(fmt.Sprintf("%s: skipped %d invalid rows; Rejects() lists them", input, n))
+	}
+}
+
+// A Rejecter is a source that can be read for its invalid rows.
+type Rejecter interface {
+	source.Source
+	// OpenRejects is like Open, for the columns of [RejectsSchema].
+	OpenRejects(ctx context.Context, request source.Request) (source.Reader, error)
+}
+
+// Rejects is the source of what another leaves out.
+type Rejects struct{ Of Rejecter }
+
+// Schema implements [source.Source].
+func (r *Rejects) Schema() column.Schema { return RejectsSchema() }
+
+func (r *Rejects) String() string { return "Rejects of " + r.Of.String() }
+
+// Size implements [source.Source].
+func (r *Rejects) Size() int64 { return 0 }
+
+// Open implements [source.Source].
+func (r *Rejects) Open(ctx context.Context, request source.Request) (source.Reader, error) {
+	return r.Of.OpenRejects(ctx, request)
+}

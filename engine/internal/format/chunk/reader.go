@@ -1,0 +1,204 @@
+package chunk
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+const (
+	// usualSize keeps a chunk, its index and its columns in one core's cache.
+	usualSize = 256 << 10
+
+	// Slack is how far past its length a chunk's Data can be read, so that parsers may load whole words.
+	Slack = 32
+)
+
+// A Framing says where the records of one file are.
+type Framing struct {
+	// Skip is the number of bytes before the first record, all of which have been peeked at.
+	Skip int
+	// LineEnd is what is counted to number the lines.
+	LineEnd string
+	// Cut returns the length of the whole records that data starts with, which may be 0.
+	// data starts at a record, and more may follow it.
+	Cut func(data []byte) int
+	// TooLong adds a likely cause to the refusal of a record above MaxRecord.
+	TooLong string
+	// Layout is the format's own, and comes back with each chunk.
+	Layout any
+}
+
+// A Chunk is whole records of one file. Its memory serves the next call of [Reader.Next].
+type Chunk struct {
+	Data   []byte
+	File   string // the name to show
+	Layout any
+	// First and Last mark the file's first and last chunk. The last may be empty, and may lack a line end.
+	First, Last bool
+
+	lineEnd   []byte
+	firstLine int64
+	// The latest answer of Line, since questions mostly come in order.
+	knownOffset int
+	knownLine   int64
+}
+
+// Line returns the number of the line that holds Data[offset], counted from 1.
+func (c *Chunk) Line(offset int) int64 {
+	if offset < c.knownOffset {
+		c.knownOffset, c.knownLine = 0, c.firstLine
+	}
+	c.knownLine += int64(bytes.Count(c.Data[c.knownOffset:offset], c.lineEnd))
+	c.knownOffset = offset
+	return c.knownLine
+}
+
+// A Share is one of several parts of an input. The zero Share is all of it.
+type Share struct{ Part, Parts int }
+
+// Of returns the part that holds the byte at offset, among total bytes.
+func (s Share) Of(offset, total int64) int {
+	if total <= 0 {
+		return 0
+	}
+	return min(int(float64(offset)/float64(total)*float64(s.Parts)), max(s.Parts-1, 0))
+}
+
+// A Reader gives the chunks of some files in order. Only Progress may be called concurrently.
+//
+// A chunk belongs to the share in which it starts. To find its first, a reader cuts the file
+// from the beginning, since only that tells a line end from one within quotes.
+type Reader struct {
+	ctx   context.Context
+	input Input
+	files []vfs.File // not yet opened
+	frame func(*File) (Framing, error)
+	share Share
+
+	total, before int64 // the stored bytes of all files, and of those before the open one
+	done          atomic.Int64
+
+	file    *File
+	framing Framing
+	carry   []byte // read, but past the last cut
+	offset  int64
+	line    int64
+}
+
+// NewReader returns a reader of files. It calls frame as it opens each.
+func (in Input) NewReader(ctx context.Context, files []vfs.File, share Share, frame func(*File) (Framing, error)) *Reader {
+	r := &Reader{ctx: ctx, input: in, files: files, frame: frame, share: share}
+	for _, f := range files {
+		r.total += max(f.Size, 0)
+	}
+	return r
+}
+
+// Progress returns the stored bytes that have been read, and their total, or 0 if that is unknown.
+func (r *Reader) Progress() (done, total int64) { return r.done.Load(), r.total }
+
+// Next fills c with the next chunk, or returns io.EOF.
+func (r *Reader) Next(c *Chunk) error {
+	for {
+		if r.file == nil {
+			if err := r.openNext(); err != nil {
+				return err
+			}
+		}
+		at := r.before
+		if !r.file.decoded {
+			at += min(r.offset, max(r.file.Size-1, 0))
+		}
+		part := r.share.Of(at, r.total)
+		if part > r.share.Part {
+			return io.EOF
+		}
+		if err := r.cut(c); err != nil || part == r.share.Part {
+			return err
+		}
+	}
+}
+
+func (r *Reader) openNext() error {
+	for ; len(r.files) > 0; r.files = r.files[1:] {
+		next := r.files[0]
+		if last := r.before + max(next.Size-1, 0); r.share.Of(last, r.total) < r.share.Part ||
+			next.Compressed() && r.share.Of(r.before, r.total) < r.share.Part {
+			r.before += max(next.Size, 0)
+			continue
+		}
+		if r.share.Of(r.before, r.total) > r.share.Part {
+			break
+		}
+		file, err := r.input.Open(r.ctx, next)
+		if err != nil {
+			return err
+		}
+		r.file, r.files, r.carry, r.offset = file, r.files[1:], r.carry[:0], 0
+		if r.framing, err = r.frame(file); err != nil {
+			return err
+		}
+		r.line = 1 + int64(bytes.Count(file.head[:r.framing.Skip], []byte(r.framing.LineEnd)))
+		file.head = file.head[r.framing.Skip:]
+		return nil
+	}
+	return io.EOF
+}
+
+func (r *Reader) cut(c *Chunk) error {
+	data, held := c.Data[:0], r.carry
+	size := len(held) + cmp.Or(r.input.ChunkSize, usualSize)
+	var end int
+	var last bool
+	for {
+		if cap(data) < size+Slack {
+			data = make([]byte, 0, size+min(size/16, usualSize)+Slack)
+		}
+		data = append(data[:0], held...)
+		n, err := r.file.read(data[len(data):size])
+		if err != nil {
+			return err
+		}
+		data = data[:len(data)+n]
+		if end, last = len(data), len(data) < size; !last {
+			end = r.framing.Cut(data)
+		}
+		if end > 0 || last {
+			break
+		}
+		if size > MaxRecord {
+			return fmt.Errorf("%s, line %d: the record is longer than the limit of %d MB%s", r.file, r.line, MaxRecord>>20, r.framing.TooLong)
+		}
+		if held, size = data, 4*size; size > MaxRecord/2 {
+			size = MaxRecord + 2 // and its line end
+		}
+	}
+	r.carry = append(r.carry[:0], data[end:]...)
+	*c = Chunk{
+		Data: data[:end], File: r.file.String(), Layout: r.framing.Layout, First: r.offset == 0, Last: last,
+		lineEnd: append(c.lineEnd[:0], r.framing.LineEnd...), firstLine: r.line, knownLine: r.line,
+	}
+	r.offset += int64(end)
+	r.line += int64(bytes.Count(c.Data, c.lineEnd))
+	r.done.Store(r.before + r.file.stream.Consumed())
+	if last {
+		r.before += max(r.file.Size, 0)
+		return r.Close()
+	}
+	return nil
+}
+
+// Close releases the open file.
+func (r *Reader) Close() error {
+	file := r.file
+	if r.file = nil; file == nil {
+		return nil
+	}
+	return file.Close()
+}

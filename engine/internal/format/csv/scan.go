@@ -1,0 +1,140 @@
+// Package csv reads and writes delimited text.
+//
+// scan.go is the definition of the syntax, one record at a time. split.go finds the cells
+// of a whole chunk, through package separators where the text is regular. sniff.go and
+// header.go work out a file's dialect and where its table starts. write.go formats rows.
+package csv
+
+import (
+	"bytes"
+
+	"github.com/sluice/sluice/engine/internal/format/table"
+)
+
+// A scanner finds the fields of records.
+//
+// A quote opens a field only at its start, after any spaces, and is plain text elsewhere,
+// as in 5'10". Within quotes it is doubled. A line feed, a carriage return or both end a record.
+type scanner struct {
+	delimiter []byte // empty if each record is one field
+	lineEnd   []byte // empty for the usual ones
+	comment   []byte
+	quote     byte // or 0
+
+	stops [256]bool // the bytes at which a field may end
+}
+
+func newScanner(delimiter, lineEnd, comment string, quote byte) *scanner {
+	s := &scanner{delimiter: []byte(delimiter), lineEnd: []byte(lineEnd), comment: []byte(comment), quote: quote}
+	if delimiter != "" {
+		s.stops[delimiter[0]] = true
+	}
+	if lineEnd != "" {
+		s.stops[lineEnd[0]] = true
+	} else {
+		s.stops['\n'], s.stops['\r'] = true, true
+	}
+	return s
+}
+
+// A record is what the scanner found at one place.
+type record struct {
+	start, end int // without the line end
+	next       int // where the next record starts; equal to end if the text ran out first
+	fields     int
+	comment    bool
+	// stray and unclosed number, from 1, a field with text after its closing quote, and one with no
+	// closing quote. quoteAt is where that field starts.
+	stray, unclosed int
+	quoteAt         int
+}
+
+// lineEndAt returns the length of the line end at data[i], or 0.
+func (s *scanner) lineEndAt(data []byte, i int) int {
+	switch {
+	case len(s.lineEnd) > 0:
+		if bytes.HasPrefix(data[i:], s.lineEnd) {
+			return len(s.lineEnd)
+		}
+	case data[i] == '\r' && i+1 < len(data) && data[i+1] == '\n':
+		return 2
+	case data[i] == '\r' || data[i] == '\n':
+		return 1
+	}
+	return 0
+}
+
+func (s *scanner) skipSpaces(data []byte, i int) int {
+	for i < len(data) && (data[i] == ' ' || data[i] == '\t') && !s.stops[data[i]] {
+		i++
+	}
+	return i
+}
+
+// scan reads the record at data[i], and appends the pair of each field to at. A
+// quoted field's pair runs from its opening quote to past its closing one.
+func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
+	r := record{start: i}
+	if r.comment = len(s.comment) > 0 && bytes.HasPrefix(data[i:], s.comment); r.comment {
+		for r.end = i; r.end < len(data); r.end++ {
+			if n := s.lineEndAt(data, r.end); n > 0 {
+				r.next = r.end + n
+				return r, at
+			}
+		}
+		r.next = r.end
+		return r, at
+	}
+	for {
+		r.fields++
+		start, closed := i, -1
+		if open := s.skipSpaces(data, i); s.quote != 0 && open < len(data) && data[open] == s.quote {
+			if start, closed = open, s.closingQuote(data, open); closed < 0 {
+				r.end, r.next, r.unclosed, r.quoteAt = len(data), len(data), r.fields, open
+				return r, table.AppendPair(at, open, open)
+			}
+			i = s.skipSpaces(data, closed)
+		}
+		after, separator, last := i, 0, true
+		for ; i < len(data); i++ {
+			if !s.stops[data[i]] {
+				continue
+			}
+			if separator = s.lineEndAt(data, i); separator > 0 {
+				break
+			}
+			if len(s.delimiter) == 1 && data[i] == s.delimiter[0] || len(s.delimiter) > 1 && bytes.HasPrefix(data[i:], s.delimiter) {
+				separator, last = len(s.delimiter), false
+				break
+			}
+		}
+		if closed < 0 {
+			at = table.AppendPair(at, start, i)
+		} else if at = table.AppendPair(at, start, closed); i > after && r.stray == 0 {
+			r.stray, r.quoteAt = r.fields, start
+		}
+		if last {
+			r.end, r.next = i, i+separator
+			return r, at
+		}
+		i += separator
+	}
+}
+
+// closingQuote returns the offset after the quote that closes the one at open, or -1.
+func (s *scanner) closingQuote(data []byte, open int) int {
+	for i := open + 1; ; i++ {
+		n := bytes.IndexByte(data[i:], s.quote)
+		if n < 0 {
+			return -1
+		}
+		if i += n + 1; i == len(data) || data[i] != s.quote {
+			return i
+		}
+	}
+}
+
+// blank reports a line with nothing but spaces.
+func (s *scanner) blank(data []byte, r record) bool {
+	return r.fields == 1 && len(bytes.Trim(data[r.start:r.end], " \t\r\n\x1a")) == 0
+}

@@ -1,0 +1,205 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/cell"
+	"github.com/sluice/sluice/engine/internal/scalar"
+)
+
+// A filler parses one wanted column for one worker.
+type filler struct {
+	*plan
+	null     []string // further marks for a missing value
+	verbatim bool
+	borrow   bool // the vector and the chunk serve only until the next chunk
+
+	v       *column.Vector
+	refused []int // the rows whose text does not fit, in order
+	escaped []int
+
+	// Borrowed vectors are cut from these.
+	intStore   []int64
+	floatStore []float64
+	spanStore  []column.Span
+}
+
+// recycle makes the memory of earlier batches available again.
+func (f *filler) recycle() {
+	f.intStore, f.floatStore, f.spanStore = f.intStore[:0], f.floatStore[:0], f.spanStore[:0]
+}
+
+func take[T any](store *[]T, n int, borrow bool) []T {
+	if !borrow {
+		return make([]T, n)
+	}
+	if len(*store)+n > cap(*store) {
+		*store = make([]T, 0, 2*cap(*store)+n)
+	}
+	used := len(*store) + n
+	*store = (*store)[:used]
+	return (*store)[used-n : used : used]
+}
+
+func (f *filler) setNull(i int) {
+	if f.v.Null == nil {
+		f.v.Null = make([]bool, f.v.Len)
+	}
+	f.v.Null[i] = true
+}
+
+// fill parses n cells into f.v, and lists the rows that do not fit in f.refused.
+func (f *filler) fill(c *cells, n int) {
+	f.v, f.refused = &column.Vector{Type: f.parser.Type, Len: n}, f.refused[:0]
+	for i := 0; i < n && len(f.null) > 0; i++ {
+		if isMarked(c.text(i), f.null) {
+			f.setNull(i)
+		}
+	}
+	switch f.v.Type.Kind {
+	case column.String:
+		f.fillText(c)
+	case column.Bool, column.Int, column.Uint, column.Float, column.Time:
+		f.fillScalars(c)
+	default:
+		f.fillNested(c)
+	}
+}
+
+func isMarked(text []byte, marks []string) bool {
+	for _, mark := range marks {
+		if string(text) == mark {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *filler) fillText(c *cells) {
+	v := f.v
+	v.Spans, v.Data, f.escaped = take(&f.spanStore, v.Len, f.borrow), c.data, f.escaped[:0]
+	for i := c.spans(v.Spans, 0); i < v.Len; i = c.spans(v.Spans, i+1) {
+		start, end, quoted := c.bounds(i)
+		v.Spans[i] = column.Span{Off: start, Len: end - start}
+		if quoted && bytes.IndexByte(c.data[start:end], c.quote) >= 0 {
+			f.escaped = append(f.escaped, i)
+		} else if !quoted && start == end && !f.verbatim {
+			f.setNull(i)
+		}
+	}
+	for i := 0; i < v.Len && f.unseen; i++ {
+		if !v.IsNull(i) && !scalar.IsMissing(scalar.Trim(v.Bytes(i))) {
+			f.refused = append(f.refused, i) // the column's first value decides its type
+			break
+		}
+	}
+	if !f.borrow || len(f.escaped) > 0 {
+		v.Data = detach(c.data, v.Spans)
+	}
+	for _, i := range f.escaped {
+		text := v.Bytes(i)
+		v.Spans[i].Len = uint32(len(Unescape(text[:0], text, c.quote)))
+	}
+}
+
+func (f *filler) fillScalars(c *cells) {
+	v, p := f.v, f.parser
+	plain := func(i int) int { return i }
+	if v.Type.Kind == column.Float {
+		v.Floats = take(&f.floatStore, v.Len, f.borrow)
+	} else {
+		v.Ints = take(&f.intStore, v.Len, f.borrow)
+	}
+	switch kind := v.Type.Kind; {
+	case kind == column.Float && v.Type.Go.Bits() == 64:
+		plain = func(i int) int { return c.floats(v.Floats, i, p.Mark) }
+	case kind == column.Int || kind == column.Uint:
+		plain = func(i int) int { return c.ints(v.Ints, i) }
+	case kind == column.Time && p.Layout == "" && p.Layouts&scalar.ISO != 0 && p.Zone == nil:
+		plain = func(i int) int { return c.isoTimes(v.Ints, i, !v.Type.Date) }
+	case kind == column.Time:
+		v.Zone = p.Zone
+	}
+	// The plain loop knows only int64, so its results are checked for other integers.
+	narrow := v.Type.Kind == column.Uint || v.Type.Kind == column.Int && v.Type.Go.Bits() < 64
+	for i := 0; i < v.Len; i++ {
+		end := plain(i)
+		for bits := 0; narrow && i < end; i++ {
+			if bits == 0 {
+				bits = v.Type.Go.Bits()
+			}
+			if x := v.Ints[i]; !v.IsNull(i) && (!column.Fits(x, v.Type.Kind, bits) || x < 0 && v.Type.Kind == column.Uint) {
+				f.refused = append(f.refused, i)
+			}
+		}
+		if i = end; i < v.Len {
+			f.fillScalar(scalar.Trim(c.text(i)), i)
+		}
+	}
+}
+
+func (f *filler) fillScalar(text []byte, i int) {
+	v := f.v
+	value, ok := cell.Value{Zone: v.Zone}, true
+	if v.IsNull(i) || scalar.IsMissing(text) {
+		f.setNull(i)
+	} else if value, ok = f.parser.Parse(text); !ok {
+		f.refused = append(f.refused, i)
+		return
+	}
+	if v.Type.Kind == column.Float {
+		v.Floats[i] = value.Float
+		return
+	}
+	v.Ints[i] = value.Int
+	if value.Nanos != 0 {
+		if v.Nanos == nil {
+			v.Nanos = make([]int32, v.Len)
+		}
+		v.Nanos[i] = value.Nanos
+	}
+	if v.Zones == nil && value.Zone != v.Zone {
+		v.Zones = slices.Repeat([]*time.Location{v.Zone}, v.Len)
+	}
+	if v.Zones != nil {
+		v.Zones[i] = value.Zone
+	}
+}
+
+// fillNested reads what has no fixed size: JSON for structs, lists and maps, base64 for
+// bytes, and a library type's own text.
+func (f *filler) fillNested(c *cells) {
+	marked := f.v
+	f.v = column.New(marked.Type, marked.Len)
+	var text []byte
+	for i := range marked.Len {
+		start, end, quoted := c.bounds(i)
+		if text = append(text[:0], c.data[start:end]...); quoted {
+			text = Unescape(text[:0], text, c.quote)
+		}
+		if marked.IsNull(i) || len(text) == 0 && (!quoted || f.nested != nil) {
+			f.v.AppendNull()
+		} else if f.nested == nil && !f.parser.Append(f.v, text) || f.nested != nil && f.nested(f.v, text) != nil {
+			f.v.AppendNull()
+			f.refused = append(f.refused, i)
+		}
+	}
+}
+
+// refusal says why row i of c is in f.refused.
+func (f *filler) refusal(c *cells, i int) string {
+	start, end, quoted := c.bounds(i)
+	text := c.data[start:end]
+	if quoted {
+		text = Unescape(nil, text, c.quote)
+	}
+	if f.nested != nil {
+		if err := f.nested(column.New(f.v.Type, 1), text); err != nil {
+			return err.Error()
+		}
+	}
+	return f.parser.Refusal(text)
+}

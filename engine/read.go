@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/cell"
+	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/format/csv"
+	"github.com/sluice/sluice/engine/internal/format/table"
+	"github.com/sluice/sluice/engine/internal/format/text"
+	"github.com/sluice/sluice/engine/internal/scalar"
+	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+// NoQuote, as [CSVOptions.Quote], makes quotes plain text.
+const NoQuote = csv.NoQuote
+
+// CSVOptions state what ReadCSV would otherwise work out.
+type CSVOptions struct {
+	// Delimiter stands between fields. The default is whichever of comma, semicolon, tab and pipe fits.
+	Delimiter string
+	// LineDelimiter ends records. By default a line feed, a carriage return or both do.
+	LineDelimiter string
+	// Quote encloses fields. The default is the double quote, and NoQuote turns quoting off.
+	Quote string
+	// Comment begins the lines to leave out.
+	Comment string
+	// Charset names the encoding, such as "latin1". The default is UTF-8, and a byte-order mark overrides it.
+	Charset string
+	// TimeLayout is a layout of package time, such as "02/01/2006".
+	TimeLayout string
+	// FileColumn adds a column of this name, with each row's file.
+	FileColumn string
+	// Names names the columns, in place of any header.
+	Names []string
+	// Null lists further values that are missing, in every column.
+	Null []string
+	// SkipLines leaves out so many lines at the start of each file.
+	SkipLines int
+	// Location is the zone of times that state none. The default is UTC.
+	Location *time.Location
+	// NoHeader says that the first row is data. As then binds by position.
+	NoHeader bool
+	// DecimalComma reads 1.234,5 as a number.
+	DecimalComma bool
+	// AllText guesses no types, and keeps the spaces around values.
+	AllText bool
+	// SkipInvalid leaves invalid rows out, for [DataSet.Rejects] to list, instead of failing.
+	SkipInvalid bool
+	// Recursive also reads the folders within a folder.
+	Recursive bool
+	// Header says that the first row names the columns, even if it looks like data.
+	Header bool
+	// DecimalPoint reads 1,234.5 as a number, where the file itself leaves a doubt.
+	DecimalPoint bool
+	// KeepSpaces keeps the spaces around text that is not quoted.
+	KeepSpaces bool
+}
+
+// TextOptions adjust ReadText. Those without a comment are as in [CSVOptions].
+type TextOptions struct {
+	// Pattern is a regular expression whose named groups become typed columns. A line that does not match is invalid.
+	Pattern string
+	// LineDelimiter ends lines. By default a line feed does, with or without a carriage return before it.
+	LineDelimiter string
+
+	Comment, Charset, TimeLayout, FileColumn string
+	Null                                     []string
+	SkipLines                                int
+	Location                                 *time.Location
+	DecimalComma, DecimalPoint               bool
+	AllText, SkipInvalid, Recursive          bool
+}
+
+// ReadCSV reads delimited text, and works out its dialect, header and column types.
+// The path may be a file, a folder, a glob, a URI, or "-" for standard input, and may be compressed.
+func (e *Environment) ReadCSV(path string, options ...CSVOptions) *DataSet {
+	return read(e, path, options, func(at vfs.Location, o CSVOptions) (source.Source, error) {
+		format := csv.Format{
+			Delimiter: o.Delimiter, LineDelimiter: o.LineDelimiter, Quote: o.Quote, Comment: o.Comment, Names: slices.Clone(o.Names),
+			SkipLines: o.SkipLines, Header: o.Header, NoHeader: o.NoHeader, KeepSpaces: o.KeepSpaces || o.AllText,
+		}
+		if len(format.Names) == 0 {
+			format.Names = nil
+		}
+		mark, err := decimalMark(o.DecimalPoint, o.DecimalComma)
+		if err = errors.Join(err, format.Check()); err != nil {
+			return nil, fmt.Errorf("CSVOptions: %w", err)
+		}
+		return table.New(hostContext(), table.Options{
+			Input: chunk.Input{Location: at, Recursive: o.Recursive, Charset: o.Charset}, Format: format,
+			Conventions: scalar.Conventions{Mark: mark, Layout: o.TimeLayout}, Zone: cell.ZoneOf(o.Location),
+			Null: slices.Clone(o.Null), FileColumn: o.FileColumn, AllText: o.AllText, SkipInvalid: o.SkipInvalid,
+		})
+	})
+}
+
+// ReadText reads lines as strings, in the column Value, or with a Pattern as typed columns.
+// The path is as for ReadCSV.
+func (e *Environment) ReadText(path string, options ...TextOptions) *DataSet {
+	return read(e, path, options, func(at vfs.Location, o TextOptions) (source.Source, error) {
+		format := text.Format{LineDelimiter: o.LineDelimiter, Comment: o.Comment, SkipLines: o.SkipLines, Pattern: o.Pattern}
+		mark, err := decimalMark(o.DecimalPoint, o.DecimalComma)
+		if err = errors.Join(err, format.Check()); err != nil {
+			return nil, fmt.Errorf("TextOptions: %w", err)
+		}
+		return table.New(hostContext(), table.Options{
+			Input: chunk.Input{Location: at, Recursive: o.Recursive, Charset: o.Charset}, Format: format,
+			Conventions: scalar.Conventions{Mark: mark, Layout: o.TimeLayout}, Zone: cell.ZoneOf(o.Location),
+			Null: slices.Clone(o.Null), NotText: []string{"-"}, // as web servers log a missing size
+			FileColumn: o.FileColumn, AllText: o.AllText || o.Pattern == "", SkipInvalid: o.SkipInvalid,
+		})
+	})
+}
+
+// ReadPrimitives reads values of the type of sample, such as 0 or 0.0, into the column
+// Value. They stand one on each line, or between delimiters.
+func (e *Environment) ReadPrimitives(path string, sample any, delimiter ...string) *DataSet {
+	return read(e, path, delimiter, func(at vfs.Location, delimiter string) (source.Source, error) {
+		t := reflect.TypeOf(sample)
+		if t == nil || column.TypeOf(t).Kind >= column.Struct {
+			return nil, fmt.Errorf("ReadPrimitives: the sample must be a number, bool, string or time, such as 0 or 0.0, not %T", sample)
+		}
+		lines, err := table.New(hostContext(), table.Options{
+			Input: chunk.Input{Location: at}, Format: text.Format{LineDelimiter: delimiter, Primitives: true},
+		})
+		if err != nil {
+			return nil, err
+		}
+		return lines.Typed(column.Schema{{Name: "Value", Type: column.TypeOf(t), Nullable: column.Nilable(t)}}, []int{0})
+	})
+}
+
+// read does what all readers share. options holds one value at most.
+func read[O any](e *Environment, path string, options []O, open func(vfs.Location, O) (source.Source, error)) *DataSet {
+	o, err := oneOption(options)
+	if err != nil {
+		return e.fromSource(nil, err)
+	}
+	at, err := vfs.Parse(path)
+	if err != nil {
+		return e.fromSource(nil, err)
+	}
+	return e.fromSource(open(at, o))
+}
+
+func oneOption[O any](options []O) (o O, err error) {
+	if len(options) > 1 {
+		return o, fmt.Errorf("got %d values of %T after the path: pass one at most", len(options), o)
+	}
+	if len(options) == 1 {
+		o = options[0]
+	}
+	return o, nil
+}
+
+func decimalMark(point, comma bool) (scalar.Mark, error) {
+	switch {
+	case point && comma:
+		return 0, errors.New("both DecimalPoint and DecimalComma are set")
+	case point:
+		return scalar.Point, nil
+	case comma:
+		return scalar.Comma, nil
+	}
+	return 0, nil
+}
