@@ -236,12 +236,6 @@ func (s *sample) hasHeader() bool {
 	return true
 }
 
-// spacedDelimiters reports a file that is written with a space after each delimiter.
-func (s *sample) spacedDelimiters() bool {
-	return len(s.rows) > 0 && s.rows[s.first].fields > 1 &&
-		!slices.ContainsFunc(s.rows[s.first].cells[1:], func(c field) bool { return !c.spaced })
-}
-
 // columns returns the names, and the number of fields in a row. That is larger if rows
 // end in delimiters, as spreadsheets and some programs write them.
 func (s *sample) columns(header bool, given []string) (names []string, width int, err error) {

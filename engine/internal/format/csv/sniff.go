@@ -138,7 +138,7 @@ func (f Format) sniff(head []byte, whole bool) *sample {
 		best = read("", quote) // one column, in which any delimiter is text
 		best.titleInDoubt = doubt
 	}
-	best.trim = !f.KeepSpaces || best.spacedDelimiters()
+	best.trim = !f.KeepSpaces
 	return best
 }
 

@@ -14,6 +14,7 @@ import (
 type filler struct {
 	*plan
 	null     []string // further marks for a missing value
+	notText []string // those that count only outside text columns
 	verbatim bool
 	borrow   bool // the vector and the chunk serve only until the next chunk
 
@@ -91,7 +92,7 @@ func (f *filler) fillText(c *cells) {
 		}
 	}
 	for i := 0; i < v.Len && f.unseen; i++ {
-		if !v.IsNull(i) && !scalar.IsMissing(scalar.Trim(v.Bytes(i))) {
+		if !v.IsNull(i) && !scalar.IsMissing(scalar.Trim(v.Bytes(i))) && !isMarked(v.Bytes(i), f.notText) {
 			f.refused = append(f.refused, i) // the column's first value decides its type
 			break
 		}

@@ -124,7 +124,7 @@ func (r *reader) Close() error {
 func (r *reader) NewCursor() source.Cursor {
 	c := &cursor{reader: r}
 	for _, p := range r.plans {
-		f := &filler{plan: p, null: r.source.Null, borrow: r.request.Borrow}
+		f := &filler{plan: p, null: r.source.Null, notText: r.source.NotText, borrow: r.request.Borrow}
 		if p.parser.Type.Kind != column.String {
 			f.null = slices.Concat(f.null, r.source.NotText)
 		}
