@@ -101,15 +101,36 @@ func typed(v *column.Vector, t *column.Type) *column.Vector {
 	return out
 }
 
+// A count of all rows leans on a sum if there is one, which counts its values anyway. It
+// then has only to count the rows that the sum skips, and is spared a cache miss for the rest.
 type count struct {
 	cells[int64]
 	col int
+	sum summer
 }
+
+type summer interface {
+	column() int
+	counted(group int32) int64
+}
+
+func (s *floatSum) column() int           { return s.col }
+func (s *floatSum) counted(g int32) int64 { return s.of[g].n }
+func (s *intSum) column() int             { return s.col }
+func (s *intSum) counted(g int32) int64   { return s.of[g].n }
 
 func (s *count) size() int64             { return 8 * int64(cap(s.of)) }
 func (s *count) partial() []*column.Type { return []*column.Type{column.Int64Type} }
 
 func (s *count) add(b *column.Batch, ids []int32, _ int64) {
+	if s.sum != nil {
+		for i, missing := range b.Cols[s.sum.column()].Null {
+			if missing {
+				s.of[ids[i]]++
+			}
+		}
+		return
+	}
 	if s.col >= 0 {
 		_, ids = present(b.Cols[s.col], ids)
 	}
@@ -126,12 +147,18 @@ func (s *count) export(groups []int32) []*column.Vector {
 func (s *count) merge(cols []*column.Vector, ids []int32) {
 	v, ids := present(cols[0], ids)
 	for i, g := range ids {
-		s.of[g] += v.Ints[i]
+		if n := v.Ints[i]; n > 0 {
+			s.of[g] += n
+		}
 	}
 }
 
 func (s *count) result(_ Spec, _ *column.Type, groups []int32) (*column.Vector, error) {
-	return s.export(groups)[0], nil
+	v := s.export(groups)[0]
+	for k := 0; s.sum != nil && k < len(groups); k++ {
+		v.Ints[k] += s.sum.counted(groups[k])
+	}
+	return v, nil
 }
 
 type floatSum struct {

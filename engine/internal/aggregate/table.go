@@ -132,6 +132,13 @@ func (l *layout) newTable() *table {
 			t.bags = append(t.bags, s.(*bag))
 		}
 	}
+	if at := slices.IndexFunc(l.needs, func(n *need) bool { return n.fn == Sum }); at >= 0 {
+		for _, s := range t.states {
+			if rows, ok := s.(*count); ok && rows.col < 0 {
+				rows.sum = t.states[at].(summer)
+			}
+		}
+	}
 	if len(l.keys) == 0 {
 		t.groups.Insert(&column.Batch{Len: 1}, nil)
 		t.grow(1)

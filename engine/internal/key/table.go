@@ -132,9 +132,12 @@ func (t *Table) probeOnce(prints []fingerprint, ids, missed []int32) []int32 {
 	missed, ids = column.Grow(missed[:0], len(prints))[:len(prints)], ids[:len(prints)]
 	for i, p := range prints {
 		slot := &slots[p.home(shift)]
-		id := slot.id - 1
-		ids[i], missed[n] = id, int32(i)
-		n += number((slot.word^p.word)|uint64(slot.rest^p.rest)|uint64(id>>31) != 0)
+		ids[i] = (slot.id - 1) | -int32(number((slot.word^p.word)|uint64(slot.rest^p.rest) != 0))
+	}
+	// A loop of its own, since a store to an address that depends on a slot would hold up the next load.
+	for i, id := range ids {
+		missed[n] = int32(i)
+		n -= int(id >> 31)
 	}
 	return missed[:n]
 }
