@@ -15,6 +15,7 @@ type pick struct {
 	schema  column.Schema
 	kept    *column.Batch // cols, then the position; rows that lost stay until it is compacted
 	touched []int32
+	end     int64 // no row that was taken in has this position or a later one
 }
 
 // Both are a row plus one, or 0 for none.
@@ -38,7 +39,21 @@ func (s *pick) partial() (types []*column.Type) {
 }
 
 func (s *pick) add(b *column.Batch, ids []int32, pos int64) {
-	s.merge(b.Pick(s.cols).With(column.Positions(pos, b.Len)).Cols, ids)
+	if s.rule != Earliest && s.rule != First || pos < s.end {
+		s.merge(b.Pick(s.cols).With(column.Positions(pos, b.Len)).Cols, ids)
+		return
+	}
+	// These rows come after all others, so they can win only where there is none yet.
+	s.end, s.touched = pos+int64(b.Len), s.touched[:0]
+	for i, g := range ids {
+		if c := &s.of[g]; c.kept == 0 && (s.rule == Earliest || !b.Cols[s.cols[0]].IsNull(i)) {
+			s.touched = append(s.touched, int32(i))
+			c.kept = int32(s.kept.Len + len(s.touched))
+		}
+	}
+	if len(s.touched) > 0 {
+		s.kept.AppendRows(b.Pick(s.cols).With(column.Positions(pos, b.Len)), s.touched)
+	}
 }
 
 func (s *pick) merge(cols []*column.Vector, ids []int32) {
@@ -46,6 +61,9 @@ func (s *pick) merge(cols []*column.Vector, ids []int32) {
 	needed := cols[0]
 	if s.rule == Earliest {
 		needed = cols[len(s.cols)]
+	}
+	for _, pos := range cols[len(s.cols)].Ints {
+		s.end = max(s.end, pos+1)
 	}
 	s.touched = s.touched[:0]
 	for i, g := range ids {
