@@ -1,0 +1,202 @@
+package interp
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/display"
+	"github.com/sluice/sluice/interp/internal/source"
+	"github.com/sluice/sluice/interp/internal/split"
+)
+
+// A command is a line that begins with %.
+type command struct {
+	name, arguments, summary string
+	run                      func(*Session, input) error
+}
+
+func commands() []command {
+	return []command{
+		{"help", "", "show this page", (*Session).help},
+		{"doc", "NAME", "show the signature and documentation of a name, such as strings.Cut or trips.GroupBy", (*Session).doc},
+		{"vars", "", "list the session's variables, constants, functions and types", (*Session).vars},
+		{"schema", "DS", "show a DataSet's columns, and what its reader decided", (*Session).schema},
+		{"struct", "DS NAME", "declare and print a struct for a DataSet's columns", (*Session).declareStruct},
+		{"explain", "DS", "show a DataSet's plan, and the tier of each function", (*Session).explain},
+		{"time", "CODE", "run code and say how long it took", (*Session).timeCode},
+		{"jobs", "", "show the recent jobs, with rows and time for each operator", (*Session).jobs},
+		{"load", "FILE", "run a script in this session", (*Session).load},
+		{"save", "FILE", "write the cells that succeeded as a script", (*Session).save},
+		{"reset", "", "forget everything that was declared", func(s *Session, _ input) error { return s.reset() }},
+	}
+}
+
+func (s *Session) runCommand(name string, in input) error {
+	if name == "!" {
+		return s.shellOrCode(in)
+	}
+	i := slices.IndexFunc(commands(), func(c command) bool { return c.name == name })
+	if i < 0 {
+		return fmt.Errorf("unknown command %%%s; %%help lists the commands", name)
+	}
+	c := commands()[i]
+	if given := len(strings.Fields(in.text)); given < len(strings.Fields(c.arguments)) || c.arguments == "" && given > 0 {
+		return fmt.Errorf("usage: %s", strings.TrimSpace("%"+c.name+" "+c.arguments))
+	}
+	if name != "time" {
+		in.text = strings.TrimSpace(in.text)
+	}
+	return c.run(s, in)
+}
+
+const introduction = `Type Go. env makes DataSets, and standard packages need no import.
+
+    trips := env.ReadCSV("trips.csv")
+    trips
+    trips.GroupBy("city").Agg(agg.Count(), agg.Mean("fare")).Print()
+
+`
+
+func (s *Session) help(input) error {
+	text := introduction
+	for _, c := range commands() {
+		text += fmt.Sprintf("%-24s %s\n", "%"+c.name+" "+c.arguments, c.summary)
+	}
+	text += fmt.Sprintf("%-24s %s\n", "!COMMAND", "run a shell command")
+	_, err := fmt.Print(text, "\nTab completes names, columns and paths. Ctrl-C stops a cell. Try %doc engine.DataSet and %doc agg.\n")
+	return err
+}
+
+func (s *Session) doc(in input) error {
+	text, found := s.Inspect(in.text, len(in.text))
+	if !found {
+		return fmt.Errorf("nothing is known of %s; %%vars lists the session's names", in.text)
+	}
+	_, err := fmt.Println(text)
+	return err
+}
+
+func (s *Session) vars(in input) error {
+	s.compiling.Lock()
+	decls := s.scope.Decls()
+	s.compiling.Unlock()
+	var rows [][]string
+	for _, d := range decls {
+		// A declaration's text is its keyword, its name and the rest.
+		keyword, rest, _ := strings.Cut(signature(d), " ")
+		row := []string{d.Name, keyword, strings.Join(strings.Fields(strings.TrimPrefix(rest, d.Name)), " "), ""}
+		if d.Kind == source.Var {
+			row[3] = summary(d.Value.Elem())
+		}
+		if d.Kind != source.Import {
+			rows = append(rows, row)
+		}
+	}
+	return display.Table([]string{"Name", "Kind", "Type", "Value"}, rows)
+}
+
+// summary describes a value in a few words, without running the user's code.
+func summary(v reflect.Value) string {
+	switch kind := v.Kind(); {
+	case kind == reflect.String:
+		return fmt.Sprintf("%.60q", v.String())
+	case kind == reflect.Slice || kind == reflect.Map || kind == reflect.Array:
+		return fmt.Sprint("length ", v.Len())
+	case kind <= reflect.Complex128 && v.Type().PkgPath() == "main":
+		return fmt.Sprintf("%#v", v)
+	case kind <= reflect.Complex128 || v.Type() == reflect.TypeFor[time.Time]():
+		return fmt.Sprint(v)
+	}
+	return ""
+}
+
+func (s *Session) timeCode(in input) error {
+	start := time.Now()
+	if err := s.runAndKeep(in); err != nil {
+		return err
+	}
+	display.Notice("took " + brief(time.Since(start)))
+	return nil
+}
+
+// brief gives a duration to three or four digits.
+func brief(d time.Duration) string {
+	unit := time.Microsecond
+	for d >= 1000*unit {
+		unit *= 10
+	}
+	return d.Round(unit).String()
+}
+
+func (s *Session) load(in input) error {
+	path := unquoted(in.text)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for _, cell := range SplitScript(path, string(text)) {
+		if err := s.Run(in.ctx, cell); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// savedHeader marks the files that %save may replace.
+const savedHeader = "// Saved from a Sluice session.\n"
+
+func (s *Session) save(in input) error {
+	path := unquoted(in.text)
+	if old, err := os.ReadFile(path); err == nil && !strings.HasPrefix(string(old), savedHeader) {
+		return fmt.Errorf("%s exists and was not written by %%save; choose another name, or remove it first", path)
+	}
+	script := savedHeader
+	for _, text := range s.succeeded {
+		script += "\n// %%\n" + strings.TrimSpace(text) + "\n"
+	}
+	if err := os.WriteFile(path, []byte(script), 0o644); err != nil {
+		return err
+	}
+	display.Notice(fmt.Sprintf("saved %d cell(s) to %s", len(s.succeeded), path))
+	return nil
+}
+
+func unquoted(path string) string { return strings.Trim(path, "\"`") }
+
+// shellOrCode runs a line that begins with !, which is Go if it compiles.
+func (s *Session) shellOrCode(in input) error {
+	line := strings.TrimSpace(in.text)
+	in.text = "!" + in.text
+	if code, err := split.Parse(in.text, in.place); err == nil {
+		s.compiling.Lock()
+		_, err = s.scope.Check(code, nil)
+		s.compiling.Unlock()
+		// `!true` compiles, and is meant as Go too.
+		if err == nil {
+			return s.runAndKeep(in)
+		}
+	}
+	shell := exec.CommandContext(in.ctx, "sh", "-c", line)
+	if runtime.GOOS == "windows" {
+		shell = exec.CommandContext(in.ctx, "cmd", "/C", line)
+	}
+	shell.Stdout, shell.Stderr = os.Stdout, os.Stderr
+	if s.options.Stdin == nil && s.runtime.Stdin != nil { // Only a terminal: a pipe holds the next cells.
+		shell.Stdin = os.Stdin
+	}
+	switch err := shell.Run(); {
+	case in.ctx.Err() != nil:
+		return ErrInterrupted
+	case err != nil:
+		return errors.New("the shell command failed: " + err.Error())
+	}
+	s.succeeded = append(s.succeeded, in.text)
+	return nil
+}

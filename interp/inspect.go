@@ -1,0 +1,135 @@
+package interp
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/sluice/sluice/interp/internal/check"
+	"github.com/sluice/sluice/interp/internal/source"
+)
+
+// Inspect gives the signature and documentation of the name at cursor, a byte
+// offset in code, or else of the function whose call the cursor is in.
+func (s *Session) Inspect(code string, cursor int) (text string, found bool) {
+	end := len(code) - len(strings.TrimLeftFunc(code[max(0, min(cursor, len(code))):], isNameLetter))
+	before, _ := codeBefore(code[:end])
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+
+	word := before[len(strings.TrimRightFunc(before, isNameLetter)):]
+	if d := s.scope.Lookup(word); d != nil && d.Kind == source.Import && strings.TrimSpace(before) == word {
+		return s.describePackage(d.Path), true
+	}
+	if word == "" {
+		before += source.Mark + "here"
+	}
+	p := s.probe(before)
+	if p == nil || len(p.path) == 0 {
+		return "", false
+	}
+	var obj types.Object
+	if name, ok := p.path[0].(*ast.Ident); ok {
+		obj = p.Info.ObjectOf(name)
+	}
+	if selector, ok := p.path[1].(*ast.SelectorExpr); ok && obj == nil && p.Info.TypeOf(selector.X) != nil {
+		// Go wants (*T).Method, but people ask for T.Method.
+		obj, _, _ = types.LookupFieldOrMethod(p.Info.TypeOf(selector.X), true, p.Package, word)
+	}
+	for _, n := range p.path {
+		if call, ok := n.(*ast.CallExpr); ok && obj == nil && p.Offset(call.Pos()) >= 0 {
+			obj = typeutil.Callee(p.Info, call)
+		}
+	}
+	if obj == nil || strings.HasPrefix(obj.Name(), source.Mark) {
+		return "", false
+	}
+	return strings.TrimSpace(s.describeObject(p, obj)), true
+}
+
+// signature gives a declaration without any body.
+func signature(d *source.Decl) string {
+	text := d.Text
+	if body := slices.Index(text, source.Piece(source.Body{})); body >= 0 {
+		text = text[:body]
+	}
+	return strings.TrimSpace(text.String())
+}
+
+func (s *Session) describeObject(p *probe, obj types.Object) string {
+	if imported, ok := obj.(*types.PkgName); ok {
+		return s.describePackage(imported.Imported().Path())
+	}
+	qualifier := func(pkg *types.Package) string {
+		if pkg == p.Package {
+			return ""
+		}
+		return pkg.Name()
+	}
+	text, key := types.ObjectString(obj, qualifier), obj.Name()
+	var doc string
+	if method, ok := obj.(*types.Func); ok && method.Signature().Recv() != nil && check.ReceiverOf(method) != nil {
+		receiver := check.ReceiverOf(method).Obj()
+		key = receiver.Name() + "." + key
+		if d := p.Decl(receiver); d != nil {
+			if i := slices.IndexFunc(d.Methods, func(m *source.Decl) bool { return m.Name == obj.Name() }); i >= 0 {
+				doc = d.Methods[i].Doc
+			}
+		}
+	}
+	field, isVar := obj.(*types.Var)
+	if d := p.Decl(obj); d != nil {
+		doc = d.Doc
+	} else if obj.Pkg() != nil && obj.Pkg() != p.Package && (!isVar || !field.IsField()) {
+		doc = s.library.Doc(obj.Pkg().Path(), key)
+	}
+	if _, isType := obj.(*types.TypeName); !isType || obj.Pkg() == nil {
+		return source.Plain(text) + "\n\n" + doc
+	}
+
+	if record, ok := obj.Type().Underlying().(*types.Struct); ok {
+		text = "type " + types.TypeString(obj.Type(), qualifier) + " struct {\n"
+		for field := range record.Fields() {
+			if p.canName(field) {
+				text += "    " + field.Name() + " " + types.TypeString(field.Type(), qualifier) + "\n"
+			}
+		}
+		text = strings.Replace(text+"}", "{\n}", "{ ... }", 1)
+	}
+	text += "\n\n" + strings.TrimSpace(doc) + "\n\n"
+	for _, method := range typeutil.IntuitiveMethodSet(obj.Type(), nil) {
+		if p.canName(method.Obj()) {
+			text += "    " + method.Obj().Name() + strings.TrimPrefix(types.TypeString(method.Type(), qualifier), "func") + "\n"
+		}
+	}
+	return source.Plain(strings.Replace(text, "\n\n\n\n", "\n\n", 1))
+}
+
+func (s *Session) describePackage(path string) string {
+	pkg, err := s.library.Import(path)
+	if err != nil {
+		return err.Error()
+	}
+	text := "package " + pkg.Name() + " // import \"" + path + "\"\n\n" + s.library.Doc(path, "") + "\n"
+	for _, name := range pkg.Scope().Names() {
+		switch obj := pkg.Scope().Lookup(name).(type) {
+		case *types.Func:
+			if obj.Exported() {
+				text += "\n    " + types.ObjectString(obj, func(other *types.Package) string {
+					if other.Path() == path {
+						return ""
+					}
+					return other.Name()
+				})
+			}
+		case *types.TypeName:
+			if obj.Exported() {
+				text += "\n    type " + name
+			}
+		}
+	}
+	return text
+}

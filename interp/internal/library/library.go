@@ -1,0 +1,187 @@
+// Package library holds the compiled packages that a session can use: the standard
+// library and Sluice's own. It needs no Go toolchain, and loads a package on first use.
+//
+//   - The generated tables (*_gen.go) give symbols their values; the archives give
+//     types and documentation.
+//   - A generic function has no compiled value, so generic/ has source for those of
+//     the standard library, which a session instantiates like its own (generics.go).
+//   - types.go finds the reflect.Type of a library's named type.
+package library
+
+import (
+	"archive/zip"
+	"bufio"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/tools/go/gcexportdata"
+)
+
+//go:generate go run ./gen
+
+// EnginePath is the import path of package engine.
+const EnginePath = Module + "/engine"
+
+// Module prefixes the import paths of Sluice's own packages.
+const Module = "github.com/sluice/sluice"
+
+var (
+	//go:embed archive/standard_gen.zip
+	standardArchive string
+	//go:embed archive/own_gen.zip
+	ownArchive string
+)
+
+type entry struct {
+	path, name string
+	symbols    func() map[string]any
+}
+
+// preferred settles the names that several packages share, where the shortest path is not the one meant.
+var preferred = map[string]string{"rand": "math/rand/v2", "template": "text/template", "scanner": "text/scanner"}
+
+// ErrUnknown is the error for an import path that is not in the library.
+var ErrUnknown = errors.New("unknown package")
+
+// A Library gives the packages of one session. It is not safe for concurrent use.
+type Library struct {
+	// Fset holds the positions of the generic sources. A session adds its cells.
+	Fset *token.FileSet
+
+	entries  map[string]entry
+	byName   map[string]string
+	compiled map[string]*types.Package // as the compiler exported them
+	imported map[string]*types.Package // as a session sees them
+	generics map[*types.Package]*Generic
+	symbols  map[string]map[string]any
+	named    namedTypes
+}
+
+// New returns a library that has loaded nothing yet.
+func New() *Library {
+	l := &Library{
+		Fset:     token.NewFileSet(),
+		entries:  map[string]entry{},
+		byName:   map[string]string{"unsafe": "unsafe"},
+		compiled: map[string]*types.Package{},
+		imported: map[string]*types.Package{"unsafe": types.Unsafe},
+		generics: map[*types.Package]*Generic{},
+		symbols:  map[string]map[string]any{},
+	}
+	for _, e := range slices.Concat(standard, platform, own) {
+		l.entries[e.path] = e
+		if other, taken := l.byName[e.name]; !taken || len(e.path) < len(other) {
+			l.byName[e.name] = e.path
+		}
+	}
+	for name, path := range preferred {
+		l.byName[name] = path
+	}
+	return l
+}
+
+// Names maps the names that need no import to their paths. Callers must not change it.
+func (l *Library) Names() map[string]string { return l.byName }
+
+// IsOwn reports whether pkg is one of Sluice's packages.
+func IsOwn(pkg *types.Package) bool {
+	return pkg != nil && strings.HasPrefix(pkg.Path(), Module+"/")
+}
+
+// Import implements types.Importer.
+func (l *Library) Import(path string) (*types.Package, error) {
+	if pkg := l.imported[path]; pkg != nil {
+		return pkg, nil
+	}
+	pkg, err := l.importCompiled(path)
+	if err != nil {
+		return nil, err
+	}
+	replaced, err := l.genericsOf(pkg)
+	if err != nil {
+		return nil, err
+	}
+	if replaced = append(replaced, platformConstants(pkg)...); len(replaced) > 0 {
+		pkg = overlay(pkg, replaced)
+	}
+	l.imported[path] = pkg
+	return pkg, nil
+}
+
+func (l *Library) importCompiled(path string) (*types.Package, error) {
+	if _, known := l.entries[path]; !known {
+		return nil, ErrUnknown
+	}
+	if pkg := l.compiled[path]; pkg != nil && pkg.Complete() {
+		return pkg, nil
+	}
+	file, err := open(path, ".types")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return gcexportdata.Read(bufio.NewReader(file), l.Fset, l.compiled, path)
+}
+
+// overlay gives a package with the objects of pkg, some of them replaced.
+func overlay(pkg *types.Package, replaced []types.Object) *types.Package {
+	result := types.NewPackage(pkg.Path(), pkg.Name())
+	for _, obj := range replaced {
+		result.Scope().Insert(obj)
+	}
+	for _, name := range pkg.Scope().Names() {
+		result.Scope().Insert(pkg.Scope().Lookup(name)) // Insert keeps the first of a name.
+	}
+	result.MarkComplete()
+	return result
+}
+
+// Symbols gives a package's functions by value, its variables by address, and its types as nil pointers.
+func (l *Library) Symbols(path string) map[string]any {
+	if e, known := l.entries[path]; known && l.symbols[path] == nil {
+		l.symbols[path] = e.symbols()
+	}
+	return l.symbols[path]
+}
+
+// Doc gives the summary of a package ("") or of its "Name" or "Type.Method".
+func (l *Library) Doc(path, name string) string {
+	file, err := open(path, ".docs")
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var docs map[string]string
+	if json.NewDecoder(file).Decode(&docs) != nil {
+		return ""
+	}
+	return docs[name]
+}
+
+var standardFiles, ownFiles = unzipOnce(standardArchive), unzipOnce(ownArchive)
+
+func unzipOnce(archive string) func() (*zip.Reader, error) {
+	return sync.OnceValues(func() (*zip.Reader, error) {
+		return zip.NewReader(strings.NewReader(archive), int64(len(archive)))
+	})
+}
+
+func open(path, suffix string) (fs.File, error) {
+	archive := standardFiles
+	if strings.HasPrefix(path, Module) {
+		archive = ownFiles
+	}
+	files, err := archive()
+	if err != nil {
+		return nil, fmt.Errorf("reading the built-in library: %w", err)
+	}
+	return files.Open(path + suffix)
+}

@@ -1,0 +1,314 @@
+package lower
+
+import (
+	"fmt"
+	"go/token"
+	"go/types"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/sluice/sluice/interp/internal/rt"
+)
+
+// instruction writes one instruction. next is the one after it in the block, if any.
+func (w *printer) instruction(instruction, next ssa.Instruction) {
+	switch in := instruction.(type) {
+	case *ssa.Phi:
+		w.phi(in)
+	case *ssa.Extract:
+		w.named[in] = w.tuples[in.Tuple][in.Index]
+	case *ssa.Jump:
+		w.jump(in.Block(), in.Block().Succs[0])
+	case *ssa.If:
+		w.line("if %s {", w.value(in.Cond))
+		w.jump(in.Block(), in.Block().Succs[0])
+		w.line("}")
+		w.jump(in.Block(), in.Block().Succs[1])
+	case *ssa.Return:
+		for i, result := range in.Results {
+			w.assign(operand{"r" + strconv.Itoa(i), w.shadow(w.fn.Signature.Results().At(i).Type())}, w.literal(result))
+		}
+		w.line("return")
+	case *ssa.Panic:
+		w.op(rt.Raise, in, in.X)
+		w.line("return")
+	case *ssa.RunDefers:
+		w.op(rt.RunDefers, in)
+	case ssa.CallInstruction:
+		w.call(in)
+
+	case *ssa.Alloc:
+		w.alloc(in)
+	case *ssa.Store:
+		w.assignTo(w.deref(in.Addr), w.literal(in.Val))
+	case *ssa.FieldAddr:
+		w.checkNil(in.X)
+		w.address(in, next, fmt.Sprintf("%s.F%d", w.value(in.X), in.Field))
+	case *ssa.IndexAddr:
+		w.address(in, next, w.element(in.X, in.Index))
+	case *ssa.Field:
+		w.line("%s = %s.F%d", w.define(in), w.value(in.X), in.Field)
+	case *ssa.Index:
+		element := w.element(in.X, in.Index)
+		w.line("%s = %s", w.define(in), element)
+	case *ssa.UnOp:
+		w.unary(in)
+	case *ssa.BinOp:
+		w.binary(in)
+
+	case *ssa.ChangeType:
+		w.changeType(in)
+	case *ssa.Convert:
+		w.convert(in)
+	case *ssa.SliceToArrayPointer:
+		w.op(rt.ArrayPointer(w.real(in).Elem().Len()), in, in.X)
+	case *ssa.MakeInterface:
+		w.makeInterface(in)
+	case *ssa.ChangeInterface:
+		w.op(w.Runtime.MakeInterface(w.real(in.X), w.real(in)), in, in.X)
+	case *ssa.TypeAssert:
+		w.op(w.Runtime.Assert(w.real(in.X), w.Types.Type(in.AssertedType), in.CommaOk), in, in.X)
+
+	case *ssa.MakeClosure:
+		w.op(w.slot(in.Fn.(*ssa.Function)).MakeClosure, in, in.Bindings...)
+	case *ssa.MakeSlice:
+		w.op(rt.MakeSlice(w.real(in)), in, in.Len, in.Cap)
+	case *ssa.Slice:
+		w.op(rt.Slice(in.Low != nil, in.High != nil, in.Max != nil), in, in.X, in.Low, in.High, in.Max)
+	case *ssa.MakeMap:
+		w.op(rt.MakeMap(w.real(in)), in)
+	case *ssa.Lookup:
+		w.op(rt.Lookup(w.real(in.X)), in, in.X, in.Index)
+	case *ssa.MapUpdate:
+		w.op(rt.Update(w.real(in.Map)), in, in.Map, in.Key, in.Value)
+	case *ssa.Range:
+		w.startRange(in)
+	case *ssa.Next:
+		w.nextInRange(in)
+	case *ssa.MakeChan:
+		w.op(rt.MakeChan(w.real(in)), in, in.Size)
+	case *ssa.Send:
+		w.op(rt.Send(w.real(in.Chan)), in, in.Chan, in.X)
+	case *ssa.Select:
+		var cases []rt.Case
+		var args []ssa.Value
+		for _, state := range in.States {
+			cases = append(cases, rt.Case{Channel: w.real(state.Chan), Sends: state.Send != nil})
+			args = append(args, state.Chan, state.Send)
+		}
+		w.op(rt.Select(cases, in.Blocking), in, args...)
+	default:
+		panic(fmt.Sprintf("unknown instruction %T", in))
+	}
+}
+
+func (w *printer) alloc(in *ssa.Alloc) {
+	variable := w.define(in)
+	w.line("%s = new(%s)", variable, w.typeName(variable.typ.Elem()))
+	if w.fn.Recover == nil {
+		return
+	}
+	results := w.fn.Recover.Instrs[len(w.fn.Recover.Instrs)-1].(*ssa.Return).Results
+	for i, result := range results {
+		if load, ok := result.(*ssa.UnOp); ok && load.X == in {
+			w.apply(rt.KeepResult(i, len(results)), nil, variable)
+		}
+	}
+}
+
+func isAddress(v ssa.Value) bool {
+	switch v.(type) {
+	case *ssa.FieldAddr, *ssa.IndexAddr:
+		return true
+	}
+	return false
+}
+
+// isAccess reports whether in does nothing with address but load from it or store to it.
+func isAccess(in ssa.Instruction, address ssa.Value) bool {
+	switch in := in.(type) {
+	case *ssa.UnOp:
+		return in.Op == token.MUL && in.X == address
+	case *ssa.Store:
+		return in.Addr == address && in.Val != address
+	}
+	return false
+}
+
+func (w *printer) address(v ssa.Value, next ssa.Instruction, place string) {
+	if len(*v.Referrers()) == 1 && isAccess(next, v) {
+		w.folded[v] = place
+	} else {
+		w.line("%s = &%s", w.define(v), place)
+	}
+}
+
+// deref gives the place that a pointer leads to.
+func (w *printer) deref(pointer ssa.Value) operand {
+	t := w.shadow(pointer.Type()).Elem()
+	if place := w.folded[pointer]; place != "" {
+		return operand{place, t}
+	}
+	w.checkNil(pointer)
+	return operand{"*" + w.value(pointer).text, t}
+}
+
+// assignTo stores in memory, which yaegi does not let a call's result reach directly.
+func (w *printer) assignTo(place, from operand) {
+	if place.typ != from.typ {
+		cast := w.scratch(place.typ, "cast")
+		w.assign(cast, from)
+		from = cast
+	}
+	w.assign(place, from)
+}
+
+func (w *printer) checkNil(pointer ssa.Value) {
+	switch pointer.(type) {
+	case *ssa.Alloc, *ssa.Global, *ssa.FieldAddr, *ssa.IndexAddr:
+	default:
+		w.failIf(w.value(pointer).text+" == nil", "nil", rt.NilDereference)
+	}
+}
+
+// element checks an index, and gives the text of the element.
+func (w *printer) element(of, index ssa.Value) string {
+	x := w.value(of)
+	array := x.typ
+	if array.Kind() == reflect.Pointer {
+		w.checkNil(of)
+		array, x.text = array.Elem(), "(*"+x.text+")"
+	}
+	c, isConst := index.(*ssa.Const)
+	if isConst && array.Kind() == reflect.Array && c.Int64() >= 0 && c.Int64() < int64(array.Len()) {
+		return fmt.Sprintf("%s[%d]", x, c.Int64())
+	}
+	length := w.scratch(intType, "length")
+	if array.Kind() == reflect.Array {
+		w.line("%s = %d", length, array.Len())
+	} else {
+		w.line("%s = len(%s)", length, x)
+	}
+	given := w.value(index)
+	i := given
+	if i.typ != intType {
+		i = w.scratch(intType, "index")
+		w.line("%s = int(%s)", i, given)
+	}
+	w.failIf(fmt.Sprintf("%s >= %s", i, length), "range", rt.OutOfRange, given, length)
+	if !isConst || c.Int64() < 0 {
+		w.failIf(i.text+" < 0", "range", rt.OutOfRange, given, length)
+	}
+	return fmt.Sprintf("%s[%s]", x, i)
+}
+
+func (w *printer) unary(in *ssa.UnOp) {
+	switch in.Op {
+	case token.ARROW:
+		w.op(rt.Receive(w.real(in.X)), in, in.X)
+	case token.MUL:
+		place := w.deref(in.X)
+		w.assign(w.define(in), place)
+	default:
+		w.line("%s = %s%s", w.define(in), in.Op, w.value(in.X))
+	}
+}
+
+func isNil(v ssa.Value) bool {
+	c, ok := v.(*ssa.Const)
+	return ok && c.IsNil()
+}
+
+func (w *printer) binary(in *ssa.BinOp) {
+	left, right := in.X, in.Y
+	if isNil(left) {
+		left, right = right, left
+	}
+	x := w.value(left)
+	switch kind := x.typ.Kind(); {
+	case isNil(right) && kind == reflect.Struct: // an interface
+		w.line("%s = %s.F0 %s nil", w.define(in), x, in.Op)
+	case isNil(right):
+		w.line("%s = %s %s nil", w.define(in), x, in.Op)
+	case kind == reflect.Struct || kind == reflect.Array || x.typ != w.shadow(right.Type()) && kind == reflect.Pointer:
+		w.op(rt.Equal(w.real(left)), in, left, right)
+		if in.Op == token.NEQ {
+			w.line("%s = !%[1]s", w.named[in])
+		}
+	case in.Op == token.SHL || in.Op == token.SHR:
+		count := w.value(right)
+		if c, isConst := right.(*ssa.Const); isSigned(count.typ) && (!isConst || c.Int64() < 0) {
+			w.failIf(count.text+" < 0", "shift", rt.NegativeShift)
+		}
+		w.line("%s = %s %s %s", w.define(in), x, in.Op, count)
+	default:
+		if isInteger(x.typ) && (in.Op == token.QUO || in.Op == token.REM) {
+			w.mark()
+		}
+		w.line("%s = %s %s %s", w.define(in), x, in.Op, w.value(right))
+	}
+}
+
+func (w *printer) makeInterface(in *ssa.MakeInterface) {
+	from, into := w.real(in.X), w.real(in)
+	// A file that is stored in a field stays one: exec.Cmd hands it to the child as it is.
+	inField := slices.ContainsFunc(*in.Referrers(), func(use ssa.Instruction) bool {
+		store, ok := use.(*ssa.Store)
+		return ok && isAddress(store.Addr)
+	})
+	if from == reflect.TypeFor[*os.File]() && into.NumMethod() > 0 && !inField {
+		w.op(w.Runtime.MakeReader(into), in, in.X)
+	} else {
+		w.op(w.Runtime.MakeInterface(from, into), in, in.X)
+	}
+}
+
+func (w *printer) changeType(in *ssa.ChangeType) {
+	// An interface's first word leads to a table made for its own type.
+	if types.IsInterface(in.Type()) && w.real(in).NumMethod() > 0 {
+		w.op(w.Runtime.MakeInterface(w.real(in.X), w.real(in)), in, in.X)
+		return
+	}
+	w.assign(w.define(in), w.value(in.X))
+}
+
+func (w *printer) convert(in *ssa.Convert) {
+	x, to := w.value(in.X), w.shadow(in.Type())
+	switch from := x.typ; {
+	case from == to || from.Kind() == reflect.Pointer && to.Kind() == reflect.Pointer:
+		w.assign(w.define(in), x)
+	case from.Kind() == reflect.Pointer:
+		w.op(rt.PointerToInteger, in, in.X)
+	case to.Kind() == reflect.Pointer:
+		w.op(rt.IntegerToPointer, in, in.X)
+	case isInteger(from) && (isInteger(to) || to.Kind() == reflect.Float64):
+		w.line("%s = %s(%s)", w.define(in), to.Name(), x)
+	default:
+		w.op(rt.Convert(to), in, in.X)
+	}
+}
+
+func (w *printer) startRange(in *ssa.Range) {
+	op := rt.RangeString
+	if t := w.real(in.X); t.Kind() == reflect.Map {
+		op = rt.RangeMap(t)
+	}
+	w.named[in] = w.register(opaqueType)
+	w.apply(op, []operand{w.named[in]}, w.value(in.X))
+}
+
+func (w *printer) nextInRange(in *ssa.Next) {
+	op, parts := rt.NextRune, []reflect.Type{intType, reflect.TypeFor[rune]()}
+	if !in.IsString {
+		t := w.real(in.Iter.(*ssa.Range).X)
+		op, parts = rt.NextEntry(t), []reflect.Type{t.Key(), t.Elem()}
+	}
+	for _, t := range slices.Insert(parts, 0, boolType) {
+		w.tuples[in] = append(w.tuples[in], w.register(w.shadows.of(t)))
+	}
+	w.apply(op, w.tuples[in], w.value(in.Iter))
+}

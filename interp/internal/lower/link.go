@@ -1,0 +1,256 @@
+// Package lower turns a checked cell into the tiny subset of Go that yaegi runs correctly.
+//
+// It builds the cell's SSA form with generics instantiated, and prints each
+// function flat: a variable for each value, and gotos. yaegi sees no methods,
+// interfaces, maps, channels, closures or defers; those become calls into package rt.
+//
+//   - link.go decides which functions to print, and ties them to earlier cells'.
+//   - function.go prints a function's frame and blocks; values.go names its operands.
+//   - instructions.go and calls.go print the instructions.
+//   - shadow.go gives the stand-in types that yaegi sees.
+package lower
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"reflect"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/sluice/sluice/interp/internal/check"
+	"github.com/sluice/sluice/interp/internal/forge"
+	"github.com/sluice/sluice/interp/internal/library"
+	"github.com/sluice/sluice/interp/internal/rt"
+	"github.com/sluice/sluice/interp/internal/source"
+	"github.com/sluice/sluice/interp/internal/typemap"
+)
+
+// A Linker lowers the cells of one session. It is not safe for concurrent use.
+type Linker struct {
+	Library *library.Library
+	Runtime *rt.Runtime
+	// Replacements stand in for library functions, by their full names.
+	Replacements map[string]any
+
+	slots   map[string]*rt.Func
+	shadows shadows
+}
+
+// NewLinker returns a Linker with no functions yet.
+func NewLinker(lib *library.Library, runtime *rt.Runtime) *Linker {
+	return &Linker{Library: lib, Runtime: runtime, Replacements: runtime.Replacements(), slots: map[string]*rt.Func{}, shadows: shadows{}}
+}
+
+// A Program is a lowered cell. Until Commit it has changed nothing.
+type Program struct {
+	*Linker
+	Unit  *check.Unit
+	Types *typemap.Realizer
+	// Funcs gives the slots of the SSA functions that the cell defines or uses.
+	Funcs map[*ssa.Function]*rt.Func
+
+	pkg        *ssa.Package
+	intrinsics map[string]any
+	dropped    map[token.Pos]bool
+	queue      []*ssa.Function
+	added      map[string]*rt.Func
+	code       map[*rt.Func]*rt.Code
+	place      source.Place // of what is being lowered
+}
+
+// A Function is the Origin of each rt.Code that lower makes.
+type Function struct {
+	*Program
+	SSA *ssa.Function
+	// Decl is set for a declared function or method, or an instance of one.
+	Decl     *source.Decl
+	captured []reflect.Type
+}
+
+// CapturedTypes implements rt.Capturer.
+func (f *Function) CapturedTypes() []reflect.Type { return f.captured }
+
+// FunctionOf gives what f was lowered from.
+func FunctionOf(f *rt.Func) *Function { return f.Code().Origin.(*Function) }
+
+// Lower lowers a unit. intrinsics gives the Go functions behind the names that
+// package check adds, and renewed the types to forge again.
+func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[reflect.Type]bool) (p *Program, err error) {
+	p = &Program{
+		Linker: l, Unit: unit, intrinsics: intrinsics,
+		Types: l.Runtime.Types.Realizer(unit.Package, unit.Decl, renewed),
+		Funcs: map[*ssa.Function]*rt.Func{}, added: map[string]*rt.Func{}, code: map[*rt.Func]*rt.Code{},
+		dropped: unit.DroppedCalls(),
+	}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case typemap.Refusal:
+			err = &source.Error{Place: p.place, Message: string(r)}
+		default:
+			err = &source.Error{Place: p.place, Message: fmt.Sprintf("a session cannot run this code: %v", r)}
+		}
+	}()
+	p.place = unit.Place(unit.Package.Scope().Lookup(check.Entry).Pos())
+	p.buildSSA()
+	p.addRoots()
+	for {
+		if unbound, found := p.Types.NextUnbound(); found {
+			unbound.Forged.SetMethods(p.methods(unbound.Checked), p.methods(types.NewPointer(unbound.Checked)))
+		} else if len(p.queue) > 0 {
+			fn := p.queue[0]
+			p.queue = p.queue[1:]
+			p.code[p.Funcs[fn]] = p.print(fn)
+		} else {
+			return p, nil
+		}
+	}
+}
+
+func (p *Program) buildSSA() {
+	program := ssa.NewProgram(p.Library.Fset, ssa.InstantiateGenerics|ssa.BareInits)
+	p.Unit.Package.SetImports(nil)
+	p.pkg = program.CreatePackage(p.Unit.Package, []*ast.File{p.Unit.File}, p.Unit.Info, false)
+	var addUsed func(info *types.Info)
+	addUsed = func(info *types.Info) {
+		for _, obj := range info.Uses {
+			pkg := obj.Pkg()
+			if _, isConst := obj.(*types.Const); isConst || pkg == nil || obj.Parent() != pkg.Scope() && p.Library.Generic(pkg) == nil || program.Package(pkg) != nil {
+				continue
+			}
+			if generic := p.Library.Generic(pkg); generic != nil {
+				program.CreatePackage(pkg, []*ast.File{generic.File}, generic.Info, false)
+				addUsed(generic.Info)
+			} else {
+				program.CreatePackage(pkg, nil, nil, false)
+			}
+		}
+	}
+	addUsed(p.Unit.Info)
+	p.pkg.Build()
+}
+
+// addRoots queues what must exist although the cell may not use it.
+func (p *Program) addRoots() {
+	p.slot(p.pkg.Func("init"))
+	p.slot(p.pkg.Func(check.Entry))
+	for _, d := range p.Unit.Declared() {
+		p.place = d.Place
+		if d.Kind == source.Var {
+			d.Value = reflect.New(p.Types.Type(p.Unit.Object(d).Type()))
+		} else if d.Kind == source.Const {
+			p.Types.Type(p.Unit.Object(d).Type())
+		}
+	}
+	for _, obj := range p.Unit.Roots() {
+		p.place = p.Unit.Place(obj.Pos())
+		if f, ok := obj.(*types.Func); ok {
+			p.slot(p.pkg.Prog.FuncValue(f))
+		} else {
+			p.Types.Type(obj.Type())
+		}
+	}
+}
+
+func (p *Program) methods(t types.Type) []forge.Method {
+	var methods []forge.Method
+	for selection := range p.pkg.Prog.MethodSets.MethodSet(t).Methods() {
+		object := selection.Obj().(*types.Func)
+		if !object.Exported() && p.isCompiled(object) && !types.IsInterface(object.Signature().Recv().Type()) {
+			continue // Nothing outside its package can call it.
+		}
+		method := p.Types.Method(object)
+		method.Func = p.slot(p.pkg.Prog.MethodValue(selection)).Value()
+		methods = append(methods, method)
+	}
+	return methods
+}
+
+func (p *Program) isCompiled(obj types.Object) bool {
+	return obj.Pkg() != p.Unit.Package && p.Library.Generic(obj.Pkg()) == nil
+}
+
+// Declaration gives the function or method that fn is, or is an instance of. It gives nil for a literal or a wrapper.
+func Declaration(fn *ssa.Function) *types.Func {
+	if fn.Synthetic != "" && !strings.HasPrefix(fn.Synthetic, "instance of") && !strings.HasPrefix(fn.Synthetic, "from type information") {
+		return nil
+	}
+	object, _ := fn.Object().(*types.Func)
+	if object == nil {
+		return nil
+	}
+	return object.Origin()
+}
+
+// slot gives the slot of fn, and queues fn if the slot lacks its code.
+func (p *Program) slot(fn *ssa.Function) *rt.Func {
+	if f := p.Funcs[fn]; f != nil {
+		return f
+	}
+	var key string
+	var decl *source.Decl
+	if object := Declaration(fn); object != nil {
+		arguments := typemap.Key(p.Types.List(fn.TypeArgs()))
+		switch decl = p.Unit.Decl(object); {
+		case decl != nil:
+			key = fmt.Sprint(decl.Link, " ", arguments)
+		case p.isCompiled(object):
+			panic(typemap.Refusal(fmt.Sprintf("the generic %s is compiled into its package, and a session cannot instantiate it; write what it does in a cell instead", object.FullName())))
+		case object.Pkg() != p.Unit.Package:
+			key = object.FullName() + " " + arguments
+		}
+	}
+	f := p.slots[key]
+	if twin := p.added[key]; twin != nil {
+		p.Funcs[fn] = twin
+		return twin
+	}
+	if f == nil || FunctionOf(f).Decl != decl {
+		if f == nil {
+			f = p.Runtime.NewFunc(p.signature(fn.Signature))
+		}
+		if p.queue = append(p.queue, fn); key != "" {
+			p.added[key] = f
+		}
+	}
+	p.Funcs[fn] = f
+	return f
+}
+
+// signature gives the type of a function with its receiver first, and a slice for its variadic parameter.
+func (p *Program) signature(s *types.Signature) reflect.Type {
+	parameters := p.Types.Tuple(s.Params())
+	if s.Recv() != nil {
+		parameters = slices.Insert(parameters, 0, p.Types.Type(s.Recv().Type()))
+	}
+	return typemap.FuncOf(parameters, p.Types.Tuple(s.Results()), false)
+}
+
+// Commit makes the cell's functions and types the session's.
+func (p *Program) Commit() {
+	p.Types.Commit()
+	for f, code := range p.code {
+		if f.Code() == nil {
+			f.SetCode(code)
+		}
+	}
+	for f, code := range p.code { // Replaced methods last: running goroutines may call them at once.
+		f.SetCode(code)
+	}
+	for key, f := range p.added {
+		p.slots[key] = f
+	}
+	p.code, p.added, p.dropped = nil, nil, nil
+}
+
+// Run runs the cell's statements, on a goroutine of the runtime's.
+func (p *Program) Run() {
+	if len(p.Unit.Info.InitOrder) > 0 || p.pkg.Func("init#1") != nil {
+		p.Funcs[p.pkg.Func("init")].Call(nil)
+	}
+	p.Funcs[p.pkg.Func(check.Entry)].Call(nil)
+}

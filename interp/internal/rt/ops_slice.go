@@ -1,0 +1,150 @@
+package rt
+
+import (
+	"fmt"
+	"reflect"
+	"unicode/utf8"
+
+	"github.com/sluice/sluice/interp/internal/forge"
+)
+
+// A runtimeError is a fault that the runtime would have raised in compiled code.
+type runtimeError string
+
+func (e runtimeError) Error() string { return string(e) }
+func (runtimeError) RuntimeError()   {}
+
+func nilDereference() error {
+	return runtimeError("runtime error: invalid memory address or nil pointer dereference")
+}
+
+// NilDereference is the Op for the use of a nil pointer.
+func NilDereference(values) values { panic(nilDereference()) }
+
+// CheckReceiver is the Op with which a wrapper refuses a nil pointer for a value's method.
+func CheckReceiver(pointer reflect.Type, method string) Op {
+	return func(args values) values {
+		if forge.Word(args[0]) == nil {
+			panic(runtimeError(fmt.Sprintf("value method %s.%s called using nil *%s pointer", pointer.Elem(), method, pointer.Elem().Name())))
+		}
+		return args
+	}
+}
+
+func integer(v reflect.Value) int {
+	if v.CanInt() {
+		return int(v.Int())
+	}
+	return int(v.Uint())
+}
+
+// Slices of nothing cost nothing, and make the runtime itself raise its errors.
+func indexLike(length, i int)           { _ = make([]struct{}, length)[i] }
+func sliceLike(capacity, low, high int) { _ = make([]struct{}, capacity)[low:high] }
+
+// OutOfRange is the Op for an index, its first argument, outside a length, its second.
+func OutOfRange(args values) values {
+	if args[0].CanUint() {
+		_ = make([]struct{}, integer(args[1]))[args[0].Uint()]
+	}
+	indexLike(integer(args[1]), integer(args[0]))
+	return nil
+}
+
+// Slice is the Op of x[low:high:max]. Its arguments are x and the bounds that are given.
+func Slice(hasLow, hasHigh, hasMax bool) Op {
+	return func(args values) values {
+		x, bounds := args[0], args[1:]
+		if x.Kind() == reflect.Pointer {
+			if x.IsNil() {
+				panic(nilDereference())
+			}
+			x = x.Elem()
+		}
+		bound := func(given bool, otherwise int) int {
+			if given {
+				otherwise, bounds = integer(bounds[0]), bounds[1:]
+			}
+			return otherwise
+		}
+		low, high := bound(hasLow, 0), bound(hasHigh, x.Len())
+		switch {
+		case x.Kind() == reflect.String:
+			return values{reflect.ValueOf(x.String()[low:high])}
+		case hasMax:
+			limit := bound(true, 0)
+			_ = make([]struct{}, x.Cap())[low:high:limit]
+			return values{x.Slice3(low, high, limit)}
+		}
+		sliceLike(x.Cap(), low, high)
+		return values{x.Slice(low, high)}
+	}
+}
+
+// largestAllocation is far above any machine's memory, where asking would end the process.
+const largestAllocation = 1 << 40
+
+// MakeSlice is the Op of make for slices of type t.
+func MakeSlice(t reflect.Type) Op {
+	fits := func(n int) bool {
+		return n >= 0 && (t.Elem().Size() == 0 || uintptr(n) <= largestAllocation/t.Elem().Size())
+	}
+	return func(args values) values {
+		length, capacity := integer(args[0]), integer(args[1])
+		if !fits(length) {
+			panic(runtimeError("runtime error: makeslice: len out of range"))
+		}
+		if !fits(capacity) || capacity < length {
+			panic(runtimeError("runtime error: makeslice: cap out of range"))
+		}
+		return values{reflect.MakeSlice(t, length, capacity)}
+	}
+}
+
+// like views a slice or a string as a slice of the type of other.
+func like(v, other reflect.Value) reflect.Value {
+	if v.Kind() == reflect.String {
+		v = reflect.ValueOf([]byte(v.String()))
+	}
+	return forge.Cast(v, other.Type())
+}
+
+// Append is the Op of append, whose second argument is a slice or a string.
+func Append(args values) values {
+	if args[0].Len()+args[1].Len() < 0 {
+		panic(runtimeError("runtime error: growslice: len out of range"))
+	}
+	return values{reflect.AppendSlice(args[0], like(args[1], args[0]))}
+}
+
+// Copy is the Op of copy.
+func Copy(args values) values {
+	return values{reflect.ValueOf(reflect.Copy(args[0], like(args[1], args[0])))}
+}
+
+// ArrayPointer is the Op that converts a slice to a pointer to an array of n.
+func ArrayPointer(n int) Op {
+	return func(args values) values {
+		if args[0].Len() < n {
+			panic(runtimeError(fmt.Sprintf("runtime error: cannot convert slice with length %d to array or pointer to array with length %d", args[0].Len(), n)))
+		}
+		return values{reflect.ValueOf(args[0].UnsafePointer())}
+	}
+}
+
+type runes struct {
+	text string
+	at   int
+}
+
+// RangeString is the Op that starts a range over a string.
+func RangeString(args values) values { return values{reflect.ValueOf(&runes{text: args[0].String()})} }
+
+// NextRune is the Op that gives whether there is another rune, and its index and value.
+func NextRune(args values) values {
+	rest := (*runes)(forge.Word(args[0]))
+	at := rest.at
+	r, size := utf8.DecodeRuneInString(rest.text[at:])
+	rest.at += size
+	return values{reflect.ValueOf(size > 0), reflect.ValueOf(at), reflect.ValueOf(r)}
+}

@@ -1,0 +1,131 @@
+package rt
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/sluice/sluice/interp/internal/forge"
+	"github.com/sluice/sluice/interp/internal/library"
+)
+
+// A Capturer is the Origin of a Code that captures variables.
+type Capturer interface {
+	// CapturedTypes gives the types of a Closure's Captured.
+	CapturedTypes() []reflect.Type
+}
+
+// Renew gives the interface values that can be reached from roots their current
+// dynamic types. Other values have no type at run time, and need nothing.
+func (r *Runtime) Renew(roots []reflect.Value) {
+	w := &renewal{runtime: r, seen: map[visit]bool{}, matters: map[reflect.Type]bool{}}
+	for _, root := range roots {
+		w.walk(root)
+	}
+}
+
+// RenewResults wraps the Op of an engine call, whose plan may have been built from stale types.
+func (r *Runtime) RenewResults(op Op, types []reflect.Type) Op {
+	return func(args values) values {
+		results := op(args)
+		if r.Types.Generation() > 0 {
+			r.Renew(castAll(results, types))
+		}
+		return results
+	}
+}
+
+type visit struct {
+	address unsafe.Pointer
+	typ     reflect.Type
+	length  int
+}
+
+type renewal struct {
+	runtime *Runtime
+	seen    map[visit]bool
+	matters map[reflect.Type]bool
+}
+
+// mayHoldInterface leaves out most library types, which other goroutines may be changing.
+func (w *renewal) mayHoldInterface(t reflect.Type) bool {
+	if answer, known := w.matters[t]; known {
+		return answer
+	}
+	w.matters[t] = true // A type that contains itself is walked.
+	path := t.PkgPath()
+	open := path == "" || path == "main" || path == "fmt" || path == "errors" || strings.HasPrefix(path, "container/")
+	w.matters[t] = t.Kind() == reflect.Interface || t.Kind() == reflect.Func ||
+		open && slices.ContainsFunc(library.Parts(t), w.mayHoldInterface)
+	return w.matters[t]
+}
+
+func (w *renewal) firstVisit(v reflect.Value, length int) bool {
+	key := visit{v.UnsafePointer(), v.Type(), length}
+	if v.Kind() == reflect.Func {
+		key.address = forge.Word(v)
+	}
+	first := key.address != nil && !w.seen[key]
+	w.seen[key] = true
+	return first
+}
+
+// walk renews v in place if it is addressable, and in any case what it refers to.
+func (w *renewal) walk(v reflect.Value) {
+	if !w.mayHoldInterface(v.Type()) {
+		return
+	}
+	v = forge.Cast(v, w.runtime.Types.Current(v.Type()))
+	switch v.Kind() {
+	case reflect.Pointer:
+		if w.firstVisit(v, 0) {
+			w.walk(v.Elem())
+		}
+	case reflect.Slice, reflect.Array:
+		if v.Kind() == reflect.Array || w.firstVisit(v, v.Len()) {
+			for i := range v.Len() {
+				w.walk(v.Index(i))
+			}
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			w.walk(v.Field(i))
+		}
+	case reflect.Map:
+		if w.firstVisit(v, 0) {
+			w.walkMap(v)
+		}
+	case reflect.Func:
+		if c := ClosureOf(v); c != nil && w.firstVisit(v, 0) {
+			for i, t := range c.Func.Code().Origin.(Capturer).CapturedTypes() {
+				w.walk(forge.Cast(c.Captured[i], t))
+			}
+		}
+	case reflect.Interface:
+		if !v.IsNil() {
+			if renewed := w.copyOf(v.Elem()); v.CanSet() && renewed.Type().Implements(v.Type()) {
+				v.Set(renewed)
+			}
+		}
+	}
+}
+
+func (w *renewal) copyOf(v reflect.Value) reflect.Value {
+	t := w.runtime.Types.Current(v.Type())
+	renewed := reflect.New(t).Elem()
+	renewed.Set(forge.Cast(v, t))
+	w.walk(renewed)
+	return renewed
+}
+
+func (w *renewal) walkMap(m reflect.Value) {
+	var entries [][2]reflect.Value
+	for key, value := range m.Seq2() {
+		entries = append(entries, [2]reflect.Value{w.copyOf(key), w.copyOf(value)})
+	}
+	m.Clear()
+	for _, entry := range entries {
+		m.SetMapIndex(forge.Cast(entry[0], m.Type().Key()), forge.Cast(entry[1], m.Type().Elem()))
+	}
+}

@@ -1,0 +1,83 @@
+package interp
+
+import (
+	"go/ast"
+	"strings"
+	"unicode"
+
+	"github.com/sluice/sluice/interp/internal/check"
+	"github.com/sluice/sluice/interp/internal/source"
+	"github.com/sluice/sluice/interp/internal/split"
+)
+
+// A probe is unfinished code, checked as far as it goes.
+type probe struct {
+	*check.Unit
+	text string
+	// path leads from the node just before the cursor outwards.
+	path []ast.Node
+}
+
+// endings are tried in turn until the code parses: `if x.y` wants a block, `case x` a colon.
+var endings = []string{"", " {}", ":"}
+
+// probe checks code, which stops at the cursor. It gives nil if no ending makes it Go.
+func (s *Session) probe(code string) *probe {
+	closers := split.Closers(code)
+	for _, ending := range endings {
+		for closed := range len(closers) + 1 {
+			text := code + closers[:closed] + ending + closers[closed:]
+			parsed, err := split.Parse(text, source.Place{Origin: &source.Origin{}, Line: 1})
+			if err != nil {
+				continue
+			}
+			if unit, _ := s.scope.Check(parsed, nil); unit != nil {
+				return &probe{unit, text, pathTo(unit, len(code))}
+			}
+			return nil
+		}
+	}
+	return nil
+}
+
+func pathTo(unit *check.Unit, end int) (path []ast.Node) {
+	ast.PreorderStack(unit.File, nil, func(n ast.Node, stack []ast.Node) bool {
+		switch n.(type) {
+		case *ast.Ident, *ast.BasicLit:
+			if unit.Offset(n.End()-1) == end-1 || unit.Offset(n.Pos()) >= 0 && unit.Offset(n.Pos()) < end && unit.Offset(n.End()-1) >= end {
+				path = []ast.Node{n}
+				for i := range stack {
+					path = append(path, stack[len(stack)-1-i])
+				}
+			}
+		}
+		return true
+	})
+	return path
+}
+
+// textOf gives an expression as the user wrote it.
+func (p *probe) textOf(n ast.Node) string {
+	start, end := p.Offset(n.Pos()), p.Offset(n.End()-1)+1
+	if start < 0 || end <= start || end > len(p.text) {
+		return ""
+	}
+	return p.text[start:end]
+}
+
+// codeBefore gives the Go code of a cell that ends at the cursor, and the command that the cursor is in, if any.
+func codeBefore(cell string) (code, command string) {
+	segments := split.Segments(cell)
+	for i, segment := range segments {
+		last := i == len(segments)-1
+		if last && (segment.Command == "time" || !strings.HasSuffix(cell, "\n")) {
+			command = segment.Command
+		}
+		if segment.Command == "" || last && command != "" {
+			code += segment.Text
+		}
+	}
+	return code, command
+}
+
+func isNameLetter(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -1,0 +1,11 @@
+//go:build !unix
+
+package interp
+
+import (
+	"context"
+	"io"
+)
+
+// terminalInput gives nil: cells read os.Stdin directly.
+func terminalInput(func() context.Context) io.Reader { return nil }
