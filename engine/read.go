@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/csv"
+	"github.com/sluice/sluice/engine/internal/format/json"
 	"github.com/sluice/sluice/engine/internal/format/table"
 	"github.com/sluice/sluice/engine/internal/format/text"
 	"github.com/sluice/sluice/engine/internal/scalar"
@@ -78,6 +79,13 @@ type TextOptions struct {
 	AllText, SkipInvalid, Recursive          bool
 }
 
+// JSONOptions adjust ReadJSON. They are as in [CSVOptions].
+type JSONOptions struct {
+	Charset, TimeLayout, FileColumn string
+	Location                        *time.Location
+	AllText, SkipInvalid, Recursive bool
+}
+
 // ReadCSV reads delimited text, and works out its dialect, header and column types.
 // The path may be a file, a folder, a glob, a URI, or "-" for standard input, and may be compressed.
 func (e *Environment) ReadCSV(path string, options ...CSVOptions) *DataSet {
@@ -115,6 +123,18 @@ func (e *Environment) ReadText(path string, options ...TextOptions) *DataSet {
 			Conventions: scalar.Conventions{Mark: mark, Layout: o.TimeLayout}, Zone: cell.ZoneOf(o.Location),
 			Null: slices.Clone(o.Null), NotText: []string{"-"}, // as web servers log a missing size
 			FileColumn: o.FileColumn, AllText: o.AllText || o.Pattern == "", SkipInvalid: o.SkipInvalid,
+		})
+	})
+}
+
+// ReadJSON reads JSON Lines, the elements of one array, or one object as one row. The
+// keys of the objects are the columns. The path is as for ReadCSV.
+func (e *Environment) ReadJSON(path string, options ...JSONOptions) *DataSet {
+	return read(e, path, options, func(at vfs.Location, o JSONOptions) (source.Source, error) {
+		return json.New(hostContext(), json.Options{
+			Input:       chunk.Input{Location: at, Recursive: o.Recursive, Charset: o.Charset},
+			Conventions: scalar.Conventions{Layout: o.TimeLayout}, Zone: cell.ZoneOf(o.Location),
+			FileColumn: o.FileColumn, AllText: o.AllText, SkipInvalid: o.SkipInvalid,
 		})
 	})
 }

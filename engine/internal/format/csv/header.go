@@ -70,11 +70,20 @@ func (s *scanner) field(raw []byte) field {
 	if len(raw) >= 2 && s.quote != 0 && raw[0] == s.quote {
 		f.text, f.quoted = table.Unescape(nil, raw[1:len(raw)-1], s.quote), true
 	}
+	f.typed = looksTyped(f.text)
+	return f
+}
+
+func looksTyped(text []byte) bool {
 	var n scalar.Number
 	var stamp scalar.Stamp
-	text := scalar.Trim(f.text)
-	f.typed = bytes.ContainsAny(text, "0123456789") && (n.Parse(text, scalar.Point) || n.Parse(text, scalar.Comma) || stamp.Parse(text))
-	return f
+	text = scalar.Trim(text)
+	return bytes.ContainsAny(text, "0123456789") && (n.Parse(text, scalar.Point) || n.Parse(text, scalar.Comma) || stamp.Parse(text))
+}
+
+// commented reports a row that starts as comments usually do.
+func (r row) commented() bool {
+	return !r.cells[0].quoted && bytes.HasPrefix(r.cells[0].text, []byte("#"))
 }
 
 // usualWidth returns the commonest number of fields, and on a tie the later one.
@@ -143,16 +152,16 @@ func (s *sample) countTitles() int {
 	width := usualWidth(s.rows)
 	for h := 1; h < min(len(s.rows), mostTitles); h++ {
 		header, above := s.rows[h], s.rows[h-1]
-		commented := bytes.HasPrefix(above.cells[0].text, []byte("#"))
+		commented := above.commented()
 		if !commented && above.fields == width && above.filled > max(1, above.fields/2) {
 			return 0
 		}
-		if header.fields != width || header.filled < max(2, (header.used()+1)/2) || bytes.HasPrefix(header.cells[0].text, []byte("#")) && h+1 < len(s.rows) && s.couldName(h+1) {
+		if header.fields != width || header.filled < max(2, (header.used()+1)/2) || header.commented() && h+1 < len(s.rows) && s.couldName(h+1) {
 			continue
 		}
 		titles := s.rows[:h]
 		sparse := !slices.ContainsFunc(titles, func(r row) bool {
-			return r.filled >= header.filled && !bytes.HasPrefix(r.cells[0].text, []byte("#"))
+			return r.filled >= header.filled && !r.commented()
 		})
 		if !sparse || !s.couldName(h) {
 			continue

@@ -164,7 +164,7 @@ func (s *splitter) splitSlowly(data []byte, rows *table.Rows) {
 	}
 }
 
-// isMissingRow recognises how the writer ends a file whose last row has only missing values: see [Encoder.End].
+// isMissingRow recognises how the writer ends a file whose last row has only missing values: see formatter.ending.
 func (s *splitter) isMissingRow(text []byte) bool {
 	rest, quoted := bytes.CutPrefix(text, []byte{s.quote, s.quote})
 	return quoted && len(bytes.Trim(rest, string(s.delimiter))) == 0

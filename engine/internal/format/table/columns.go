@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/cell"
+	"github.com/sluice/sluice/engine/internal/format/json"
 	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
@@ -14,13 +15,14 @@ import (
 type filler struct {
 	*plan
 	null     []string // further marks for a missing value
-	notText []string // those that count only outside text columns
+	notText  []string // those that count only outside text columns
 	verbatim bool
 	borrow   bool // the vector and the chunk serve only until the next chunk
 
 	v       *column.Vector
 	refused []int // the rows whose text does not fit, in order
 	escaped []int
+	json    *json.ValueParser // if nested
 
 	// Borrowed vectors are cut from these.
 	intStore   []int64
@@ -181,9 +183,9 @@ func (f *filler) fillNested(c *cells) {
 		if text = append(text[:0], c.data[start:end]...); quoted {
 			text = Unescape(text[:0], text, c.quote)
 		}
-		if marked.IsNull(i) || len(text) == 0 && (!quoted || f.nested != nil) {
+		if marked.IsNull(i) || len(text) == 0 && (!quoted || f.nested) {
 			f.v.AppendNull()
-		} else if f.nested == nil && !f.parser.Append(f.v, text) || f.nested != nil && f.nested(f.v, text) != nil {
+		} else if !f.nested && !f.parser.Append(f.v, text) || f.nested && f.json.Append(f.v, text) != nil {
 			f.v.AppendNull()
 			f.refused = append(f.refused, i)
 		}
@@ -197,8 +199,8 @@ func (f *filler) refusal(c *cells, i int) string {
 	if quoted {
 		text = Unescape(nil, text, c.quote)
 	}
-	if f.nested != nil {
-		if err := f.nested(column.New(f.v.Type, 1), text); err != nil {
+	if f.nested {
+		if err := f.json.Append(column.New(f.v.Type, 1), text); err != nil {
 			return err.Error()
 		}
 	}

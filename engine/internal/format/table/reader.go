@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/format/json"
 	"github.com/sluice/sluice/engine/internal/source"
 )
 
@@ -127,6 +128,9 @@ func (r *reader) NewCursor() source.Cursor {
 		f := &filler{plan: p, null: r.source.Null, notText: r.source.NotText, borrow: r.request.Borrow}
 		if p.parser.Type.Kind != column.String {
 			f.null = slices.Concat(f.null, r.source.NotText)
+		}
+		if p.nested {
+			f.json = json.NewValueParser(p.parser.Type)
 		}
 		c.fillers = append(c.fillers, f)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
-	"github.com/sluice/sluice/engine/internal/format/json"
 	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/source"
 )
@@ -134,7 +133,7 @@ func (s *Source) Rejects() source.Source { return &chunk.Rejects{Of: s} }
 type plan struct {
 	from     int // in Source.Columns
 	parser   *cell.Parser
-	nested   func(v *column.Vector, text []byte) error
+	nested   bool   // its cells hold JSON
 	unseen   bool   // it is text only until a value shows its type
 	required string // the Go type that cannot hold a missing value, or ""
 }
@@ -148,9 +147,7 @@ func (s *Source) plan(i int) (*plan, error) {
 	p := &plan{from: s.From[i]}
 	var err error
 	p.parser, err = cell.Declared(f.Type, &c.Guess, &s.Conventions, s.Zone.Location())
-	if err == nil && f.Type.Kind >= column.Struct && !cell.Unmarshals(f.Type) {
-		p.nested, err = json.ValueParser(f.Type)
-	}
+	p.nested = f.Type.Kind >= column.Struct && !cell.Unmarshals(f.Type)
 	if err != nil {
 		return nil, fmt.Errorf("%s, column %q: %w", s.Input.Location, c.Name, err)
 	}

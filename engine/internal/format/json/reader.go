@@ -1,0 +1,153 @@
+package json
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/source"
+)
+
+type reader struct {
+	*chunk.Reader
+	ctx     context.Context
+	source  *Source
+	request source.Request
+	columns []int
+	rejects bool // it gives the invalid records instead of the valid ones
+	skipped chunk.Skipped
+}
+
+// Open implements [source.Source].
+func (s *Source) Open(ctx context.Context, request source.Request) (source.Reader, error) {
+	return s.open(ctx, request, request.Columns, false)
+}
+
+// OpenRejects implements [chunk.Rejecter].
+func (s *Source) OpenRejects(ctx context.Context, request source.Request) (source.Reader, error) {
+	return s.open(ctx, request, indexes(len(s.Want)), true) // guessed columns widen, and reject nothing
+}
+
+func (s *Source) open(ctx context.Context, request source.Request, columns []int, rejects bool) (source.Reader, error) {
+	files, err := s.Input.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chunks := s.Input.NewReader(ctx, files, chunk.Share{Part: request.Part, Parts: request.Parts}, frame)
+	return &reader{Reader: chunks, ctx: ctx, source: s, request: request, columns: columns, rejects: rejects}, nil
+}
+
+func (r *reader) Close() error {
+	r.skipped.Report(r.source.Input.Location, r.request.Notice)
+	return r.Reader.Close()
+}
+
+func (r *reader) NewCursor() source.Cursor { return &cursor{reader: r} }
+
+type cursor struct {
+	reader *reader
+	chunk  chunk.Chunk
+	root   *decoder
+	// usualLen is the length of the last batch, to make room for the next.
+	usualLen int
+}
+
+func (c *cursor) Claim() error { return c.reader.Next(&c.chunk) }
+
+func (c *cursor) Read(emit func(*column.Batch) error) (err error) {
+	if c.root == nil {
+		if c.root, err = c.reader.source.rootDecoder(c.reader.columns); err != nil {
+			return err
+		}
+	}
+	records := newRecords(&c.chunk)
+	for more := true; more; {
+		var batch *column.Batch
+		var failure error
+		if batch, more, failure = c.parse(records); batch.Len > 0 {
+			err = emit(batch)
+		}
+		if err != nil || failure != nil {
+			return cmp.Or(err, failure)
+		}
+	}
+	return nil
+}
+
+// parse returns the next batch, and with it the failure that cut it short, if one did.
+func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failure error) {
+	r := c.reader
+	rows := column.New(c.root.typ, c.usualLen)
+	var problems []*chunk.Problem
+	// Every row takes room in every column, so sparse records with many keys make short batches.
+	most := min(cmp.Or(r.request.BatchRows, column.BatchRows), 1+1<<20/(1+len(c.root.fields)))
+	decode := func(l *lexer) error { return c.decode(l, rows) }
+	for more = true; more && rows.Len+len(problems) < most; {
+		var f *fault
+		before := rows.Len
+		if f, more = records.read(decode); f == nil {
+			continue
+		}
+		truncate(rows, before)
+		switch m, _ := f.err.(*misfit); {
+		case m != nil && m.widens:
+			more, failure = false, c.widen(f.problem(&c.chunk))
+		case f.fatal || !r.source.SkipInvalid && !r.rejects:
+			more, failure = false, f.problem(&c.chunk)
+		case r.rejects:
+			problems = append(problems, f.problem(&c.chunk))
+		default:
+			r.skipped.Add(1)
+		}
+	}
+	if r.rejects {
+		return chunk.RejectsBatch(problems, r.request.Columns), more, failure
+	}
+	c.usualLen = rows.Len + rows.Len/8
+	for k, d := range c.root.fields {
+		if name := c.chunk.File; d.file {
+			rows.Children[k] = &column.Vector{Type: d.typ, Len: rows.Len, Data: []byte(name), Spans: slices.Repeat([]column.Span{{Len: uint32(len(name))}}, rows.Len)}
+		}
+	}
+	return &column.Batch{Len: rows.Len, Cols: rows.Children}, more, failure
+}
+
+// decode appends one record to rows.
+func (c *cursor) decode(l *lexer, rows *column.Vector) (err error) {
+	if !c.reader.source.Bare {
+		if l.peek() != '{' {
+			return c.root.mismatch(l)
+		}
+		return c.root.decodeObject(l, rows)
+	}
+	if k := c.root.members[0].field; k >= 0 {
+		err = c.root.fields[k].decode(l, rows.Children[k])
+	} else {
+		err = l.skip()
+	}
+	rows.EndStruct()
+	return err
+}
+
+// widen returns the error that restarts a job, after a value that the shape had not foreseen.
+func (c *cursor) widen(p *chunk.Problem) error {
+	s := c.reader.source
+	wider := s.clone()
+	if err := wider.observe(&c.chunk); err != nil && wider.Root.Wide {
+		return err
+	}
+	switch wider.Widenings++; {
+	case wider.Widenings > 32:
+		return fmt.Errorf("%s: the file keeps changing while it is being read", p.File)
+	case wider.Widenings > 2: // a restart for each new key could take many
+		settled, err := wider.Settle(c.reader.ctx, nil)
+		if err != nil {
+			return err
+		}
+		wider = settled.(*Source)
+	}
+	return &source.WidenError{Wider: wider, Reason: fmt.Sprintf("%s, line %d, column %q: %s", p.File, p.Line, p.Column, p.Reason)}
+}

@@ -1,0 +1,280 @@
+package json
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/cell"
+	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/scalar"
+	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+// The sample is larger than for CSV, since it finds the columns as well as their types.
+const sampleBytes, slowSampleBytes = 16 << 20, 2 << 20
+
+// Options say what to read.
+type Options struct {
+	Input       chunk.Input
+	Conventions scalar.Conventions
+	Zone        cell.Zone
+	FileColumn  string
+	AllText     bool
+	SkipInvalid bool
+}
+
+// A Source is JSON records in files. It survives encoding/gob unless it is typed: see [Source.Untyped].
+type Source struct {
+	Options
+	// Root has a field for each column. If Bare is set the records are no objects, and are its one field, Value.
+	Root *Shape
+	Bare bool
+	// Whole says that Root has seen all of the input.
+	Whole     bool
+	Bytes     int64
+	Layout    string
+	Widenings int
+
+	// Want, if not nil, holds the declared columns, and From where each is in Root.
+	Want column.Schema
+	From []int
+}
+
+var (
+	_ source.Typer   = (*Source)(nil)
+	_ source.Guesser = (*Source)(nil)
+	_ source.Skipper = (*Source)(nil)
+	_ source.Noter   = (*Source)(nil)
+)
+
+// New looks at the start of the input, and returns its source.
+func New(ctx context.Context, options Options) (*Source, error) {
+	if err := scalar.CheckLayout(options.Conventions.Layout); err != nil {
+		return nil, err
+	}
+	files, err := options.Input.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options.Conventions.Mark = scalar.Point
+	sampled := options.Input.Sampled(files)
+	s := &Source{Options: options, Root: &Shape{}, Bytes: chunk.EstimateSize(files), Whole: len(sampled) == len(files)}
+	for _, file := range sampled {
+		size := sampleBytes
+		if file.Compressed() || file.Scheme != "" {
+			size = slowSampleBytes
+		}
+		if err := s.learn(ctx, file, size/len(sampled)); err != nil {
+			return nil, err
+		}
+	}
+	if s.FileColumn != "" {
+		if known := len(s.Root.Fields); s.Root.field([]byte(s.FileColumn), 0) < known {
+			return nil, fmt.Errorf("%s has a column %q already: choose another FileColumn", s.Input.Location, s.FileColumn)
+		}
+	}
+	return s, nil
+}
+
+// learn adds the records in about the first size bytes of a file to s.Root.
+func (s *Source) learn(ctx context.Context, file vfs.File, size int) error {
+	input := s.Input
+	input.ChunkSize = min(size, 256<<10)
+	reader := input.NewReader(ctx, []vfs.File{file}, chunk.Share{}, frame)
+	defer reader.Close()
+	var c chunk.Chunk
+	for read := 0; read < size; read += len(c.Data) {
+		err := reader.Next(&c)
+		if err == io.EOF {
+			return nil
+		}
+		if err == nil {
+			err = s.observe(&c)
+		}
+		if _, invalid := err.(*chunk.Problem); invalid && s.Root.Present > 0 {
+			break // a job reports it when it gets there
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.Whole = s.Whole && c.Last
+	return nil
+}
+
+// observe adds the valid records of a chunk to s.Root, up to one that cannot be skipped.
+func (s *Source) observe(c *chunk.Chunk) error {
+	// Each record is checked first, since what a shape has seen cannot be taken back.
+	check, walk := newRecords(c), &lexer{data: c.Data}
+	if s.Layout == "" {
+		s.Layout = check.kind.String()
+	}
+	for {
+		f, ok := check.read(func(l *lexer) error {
+			if walk.at = l.at; s.Root.Present > 0 && !s.Bare && l.peek() != '{' {
+				return errors.New("the record is not an object")
+			}
+			return l.skip()
+		})
+		switch {
+		case !ok:
+			return nil
+		case f != nil && (f.fatal || !s.SkipInvalid):
+			return f.problem(c)
+		case f != nil:
+			continue
+		case s.Root.Present == 0 && walk.peek() != '{' && len(s.Root.Fields) == 0:
+			s.Bare, s.Root.Fields = true, []*Shape{{Name: "Value"}}
+		}
+		shape := s.Root
+		if s.Bare {
+			shape, walk.depth = s.Root.Fields[0], 1
+			s.Root.Present++
+		}
+		if err := shape.observe(walk, &s.Conventions); err != nil || s.Root.Wide {
+			return fmt.Errorf("%s, line %d: the records have more keys than the limit of %d columns, or nest deeper than %d", c.File, c.Line(walk.at), chunk.MaxColumns, MaxDepth)
+		}
+	}
+}
+
+func (s *Source) clone() *Source {
+	out := *s
+	out.Root = s.Root.clone()
+	return &out
+}
+
+// Settle implements [source.Guesser].
+func (s *Source) Settle(ctx context.Context, _ []int) (source.Source, error) {
+	if s.Want != nil {
+		return s, nil
+	}
+	files, err := s.Input.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settled := s.clone()
+	settled.Whole = true
+	for _, file := range files {
+		if err := settled.learn(ctx, file, math.MaxInt); err != nil {
+			return nil, err
+		}
+	}
+	return settled, nil
+}
+
+// MayHaveMoreColumns reports that Settle could find keys that the start of the input lacks.
+func (s *Source) MayHaveMoreColumns() bool { return !s.Whole && !s.Bare && s.Want == nil }
+
+// fileColumn returns the place in Root of the column that holds each row's file, or -1.
+func (s *Source) fileColumn() int {
+	return slices.IndexFunc(s.Root.Fields, func(f *Shape) bool { return f.Name == s.FileColumn && f.Name != "" })
+}
+
+// Schema implements [source.Source].
+func (s *Source) Schema() column.Schema {
+	if s.Want != nil {
+		return s.Want
+	}
+	schema := s.Root.schema(&s.Options)
+	if k := s.fileColumn(); k >= 0 {
+		schema[k].Type, schema[k].Nullable = column.StringType, false
+	}
+	return schema
+}
+
+func (s *Source) String() string { return "ReadJSON " + s.Input.Location.String() }
+
+// Size implements [source.Source].
+func (s *Source) Size() int64 { return s.Bytes }
+
+// Notes implements [source.Noter].
+func (s *Source) Notes() []string {
+	if s.MayHaveMoreColumns() {
+		return []string{s.Layout, "keys that first appear later become further columns when a job meets them"}
+	}
+	return []string{s.Layout}
+}
+
+// ColumnNote implements [source.Noter].
+func (s *Source) ColumnNote(i int) string {
+	if s.Want != nil || i == s.fileColumn() {
+		return ""
+	}
+	return s.Root.Fields[i].note(&s.Options)
+}
+
+// Positional implements [source.Typer].
+func (s *Source) Positional() bool { return false }
+
+// Typed implements [source.Typer].
+func (s *Source) Typed(want column.Schema, from []int) (source.Source, error) {
+	file := slices.Index(from, s.fileColumn())
+	repeats := len(slices.Compact(slices.Sorted(slices.Values(from)))) < len(from)
+	if s.Want != nil || repeats || file >= 0 && want[file].Type.Kind != column.String {
+		return nil, nil
+	}
+	typed := *s
+	typed.Want, typed.From = slices.Clone(want), slices.Clone(from)
+	if _, err := typed.rootDecoder(indexes(len(want))); err != nil {
+		return nil, err
+	}
+	return &typed, nil
+}
+
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// Untyped takes a typed source apart, since Go types cannot pass through encoding/gob.
+// Typed(want, from) on base puts it together again. want is nil if s is not typed.
+func (s *Source) Untyped() (base source.Source, want column.Schema, from []int) {
+	plain := *s
+	plain.Want, plain.From = nil, nil
+	return &plain, s.Want, s.From
+}
+
+// Skips implements [source.Skipper].
+func (s *Source) Skips() bool { return s.SkipInvalid }
+
+// Rejects implements [source.Skipper].
+func (s *Source) Rejects() source.Source { return &chunk.Rejects{Of: s} }
+
+// rootDecoder returns the decoder of records, as structs of some columns.
+func (s *Source) rootDecoder(columns []int) (_ *decoder, err error) {
+	schema, file := s.Schema().Pick(columns), s.fileColumn()
+	// A job that wants no column has no use for a new one either.
+	root := &decoder{typ: column.StructOf(schema), options: &s.Options, closed: true, guessed: s.Want == nil && len(columns) > 0}
+	for _, f := range s.Root.Fields {
+		root.addMember(f.Name, -1)
+	}
+	for k, i := range columns {
+		var d *decoder
+		if s.Want != nil {
+			i = s.From[i]
+		}
+		switch shape := s.Root.Fields[i]; {
+		case i == file:
+			d = &decoder{typ: schema[k].Type, file: true}
+		case s.Want == nil:
+			d = guessedDecoder(shape, schema[k].Type, shape.Name, &s.Options)
+		default:
+			if d, err = declaredDecoder(shape, schema[k], shape.Name, &s.Options); err != nil {
+				return nil, fmt.Errorf("%s, %w", s.Input.Location, err)
+			}
+		}
+		if root.fields = append(root.fields, d); i != file {
+			root.members[i].field = k
+		}
+	}
+	return root, nil
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/csv"
+	"github.com/sluice/sluice/engine/internal/format/json"
+	"github.com/sluice/sluice/engine/internal/format/output"
+	"github.com/sluice/sluice/engine/internal/format/text"
+	"github.com/sluice/sluice/engine/internal/sink"
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+// WriteOptions adjust the Write methods and the file outputs.
+type WriteOptions struct {
+	// Overwrite allows an existing file to be replaced. A folder never is.
+	Overwrite bool
+	// Delimiter stands between the values of a row. The default is a comma in CSV, and a tab in text and in a .tsv file.
+	Delimiter string
+	// NoHeader leaves out the header of a CSV file.
+	NoHeader bool
+	// Spreadsheet puts an apostrophe before CSV text that starts with =, +, - or @, which a
+	// spreadsheet would run as a formula. Such text no longer reads back equal.
+	Spreadsheet bool
+}
+
+// WriteCSV runs the job and writes its rows as CSV, with a header. The file appears only
+// if the job succeeds. The path may be an s3 or hdfs URI, and .gz, .zst, .bz2 or .xz compresses it.
+func (d *DataSet) WriteCSV(path string, options ...WriteOptions) error {
+	return d.write(fileSink(path, options, csvFormat))
+}
+
+// WriteJSON is like WriteCSV, for JSON Lines.
+func (d *DataSet) WriteJSON(path string, options ...WriteOptions) error {
+	return d.write(fileSink(path, options, jsonFormat))
+}
+
+// WriteText is like WriteCSV, but writes each row as a line, with its values as they are.
+func (d *DataSet) WriteText(path string, options ...WriteOptions) error {
+	return d.write(fileSink(path, options, textFormat))
+}
+
+// CSVFile is the output that WriteCSV writes, for [DataSet.Output].
+func CSVFile(path string, options ...WriteOptions) OutputFormat {
+	return fileOutput{fileSink(path, options, csvFormat)}
+}
+
+// JSONFile is the output that WriteJSON writes, for [DataSet.Output].
+func JSONFile(path string, options ...WriteOptions) OutputFormat {
+	return fileOutput{fileSink(path, options, jsonFormat)}
+}
+
+// TextFile is the output that WriteText writes, for [DataSet.Output].
+func TextFile(path string, options ...WriteOptions) OutputFormat {
+	return fileOutput{fileSink(path, options, textFormat)}
+}
+
+func csvFormat(at vfs.Location, o WriteOptions) output.Format {
+	if at.Extension() == ".tsv" {
+		o.Delimiter = cmp.Or(o.Delimiter, "\t")
+	}
+	return csv.Output{Delimiter: o.Delimiter, NoHeader: o.NoHeader, Spreadsheet: o.Spreadsheet}
+}
+
+func jsonFormat(vfs.Location, WriteOptions) output.Format { return json.Output{} }
+
+func textFormat(_ vfs.Location, o WriteOptions) output.Format {
+	return text.Output{Delimiter: cmp.Or(o.Delimiter, "\t")}
+}
+
+func fileSink(path string, options []WriteOptions, format func(vfs.Location, WriteOptions) output.Format) sink.Sink {
+	o, err := oneOption(options)
+	if err != nil {
+		return failedSink{err}
+	}
+	at, err := vfs.Parse(path)
+	if err != nil {
+		return failedSink{err}
+	}
+	return &output.File{Location: at, Format: format(at, o), Overwrite: o.Overwrite}
+}
+
+// A failedSink stands for an output that was asked for wrongly, and fails the job that opens it.
+type failedSink struct{ err error }
+
+func (failedSink) String() string { return "invalid output" }
+
+func (s failedSink) Open(context.Context, column.Schema) (sink.Writer, error) { return nil, s.err }
+
+func encodeSink(w io.Writer, format string) (sink.Sink, error) {
+	switch format {
+	case "csv":
+		return output.Stream{To: w, Format: csv.Output{Stream: true}}, nil
+	case "jsonl":
+		return output.Stream{To: w, Format: json.Output{}}, nil
+	}
+	return nil, fmt.Errorf(`the format %q is not known: use "csv" or "jsonl"`, format)
+}
