@@ -35,6 +35,7 @@ var process struct {
 	sync.Mutex
 	host        host.Host
 	console     Console
+	session     *Environment
 	context     *Environment
 	parallelism int // 0 for the number of processors
 }

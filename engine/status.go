@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
 // The states of a job, as Flink spells them.
 const (
@@ -29,4 +33,60 @@ type OperatorStatus struct {
 	Inputs       []int         // by ID
 	Rows         int64         // given out, or taken by a sink
 	Time         time.Duration // summed over the workers
+}
+
+// mostListed is how many jobs that have ended [Jobs] remembers.
+const mostListed = 100
+
+var listed struct {
+	sync.Mutex
+	jobs []*JobClient
+}
+
+func listJob(c *JobClient) {
+	listed.Lock()
+	defer listed.Unlock()
+	if listed.jobs = append(listed.jobs, c); len(listed.jobs) > mostListed {
+		if i := slices.IndexFunc(listed.jobs, func(c *JobClient) bool { return c.ctx.Err() != nil }); i >= 0 {
+			listed.jobs = slices.Delete(listed.jobs, i, i+1)
+		}
+	}
+}
+
+// Jobs returns the process's running and recent jobs, oldest first.
+func Jobs() []JobStatus {
+	listed.Lock()
+	defer listed.Unlock()
+	all := make([]JobStatus, len(listed.jobs))
+	for i, c := range listed.jobs {
+		all[i] = c.status()
+	}
+	return all
+}
+
+func (c *JobClient) status() JobStatus {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.job == nil {
+		return c.final
+	}
+	return c.liveStatus()
+}
+
+// liveStatus describes a job that has not ended. The lock must be held.
+func (c *JobClient) liveStatus() JobStatus {
+	attempt := c.job.Current()
+	status := JobStatus{
+		ID: c.id, Name: c.name, State: JobRunning, Failure: attempt.Failure, Attempt: attempt.Number,
+		Started: c.started, Elapsed: time.Since(c.started),
+	}
+	if attempt.Waiting.Load() {
+		status.State = JobRestarting
+	}
+	for _, op := range attempt.Operators {
+		status.Operators = append(status.Operators, OperatorStatus{
+			ID: op.ID, Name: op.Name, Detail: op.Detail, Inputs: op.Inputs, Rows: op.Rows.Load(), Time: time.Duration(op.Nanos.Load()),
+		})
+	}
+	return status
 }

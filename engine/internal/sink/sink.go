@@ -53,6 +53,15 @@ type Encoder interface {
 // A Block is an encoded batch, in whatever form its writer likes: pooled bytes, say.
 type Block = any
 
+// A Direct sink shows rows as it is given them, and so cannot take them back. The engine
+// opens it only when the job will not run again, and holds the rows until then.
+type Direct interface {
+	Sink
+
+	// Streams reports whether it wants rows early, even though the job may yet fail.
+	Streams() bool
+}
+
 // A Parter is a sink that several processes can write at once, as a folder of parts.
 type Parter interface {
 	Sink

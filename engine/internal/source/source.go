@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/engine/internal/column"
 )
 
@@ -52,6 +53,10 @@ type Request struct {
 	// Part of Parts, if Parts is above 1, asks for that share of the input. The
 	// shares, read in order, are the whole. One that cannot be cut is all in part 0.
 	Part, Parts int
+
+	// Workers is how many cursors may read at once, and Host is for a source that calls the user's code.
+	Workers int
+	Host    host.Host
 
 	// Notice takes a line for the user, such as the count of skipped rows. It is
 	// never nil, and may be called up to and during Close. The engine shows the

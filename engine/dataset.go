@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice/sluice/engine/internal/bind"
+	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/source"
+)
+
+// A DataSet is a lazy, immutable set of records with named, typed columns.
+type DataSet struct {
+	env *Environment
+
+	mu      sync.Mutex
+	node    *plan.Node
+	err     error
+	version int64 // plan.Widenings when node was built
+}
+
+// current returns the plan, built again if a job has found that a guessed type was too narrow.
+func (d *DataSet) current() (*plan.Node, error) {
+	if d == nil || d.env == nil {
+		return nil, errors.New("the DataSet is nil: make one with an Environment")
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if version := plan.Widenings(); d.err == nil && version != d.version {
+		roots, err := plan.Refresh(d.node)
+		if d.version, d.err = version, err; err == nil {
+			d.node = roots[0]
+		}
+	}
+	return d.node, d.err
+}
+
+// Err returns the first mistake made in building the DataSet. Every action returns it too.
+func (d *DataSet) Err() error {
+	_, err := d.current()
+	return err
+}
+
+// Environment returns the environment that the DataSet belongs to.
+func (d *DataSet) Environment() *Environment { return d.env }
+
+// fail returns a DataSet that has the error of d, or else err as that of a call.
+func (d *DataSet) fail(call string, err error) *DataSet {
+	if earlier := d.Err(); earlier != nil {
+		return d.with(nil, earlier, 0)
+	}
+	return d.with(nil, fmt.Errorf("%s: %w", call, err), 0)
+}
+
+func (d *DataSet) with(node *plan.Node, err error, version int64) *DataSet {
+	if d == nil || d.env == nil {
+		return new(Environment).failed(err)
+	}
+	return &DataSet{env: d.env, node: node, err: err, version: version}
+}
+
+// apply returns the DataSet of op on d and others.
+func (d *DataSet) apply(op plan.Op, others ...*DataSet) *DataSet {
+	version := plan.Widenings()
+	var inputs []*plan.Node
+	for _, in := range append([]*DataSet{d}, others...) {
+		node, err := in.current()
+		if err != nil {
+			return d.with(nil, err, 0)
+		}
+		if in.env != d.env {
+			name, _ := op.Label()
+			return d.fail(name, errors.New("the DataSets belong to different environments"))
+		}
+		inputs = append(inputs, node)
+	}
+	node, err := plan.New(op, inputs...)
+	return d.with(node, err, version)
+}
+
+// edit returns a DataSet whose last operator is d's, changed by f.
+func (d *DataSet) edit(f func(*plan.Node)) *DataSet {
+	version := plan.Widenings()
+	node, err := d.current()
+	if err != nil {
+		return d.with(nil, err, 0)
+	}
+	changed := *node
+	changed.ID = plan.NewID()
+	f(&changed)
+	node, err = plan.Build(changed)
+	return d.with(node, err, version)
+}
+
+// Name names the last operator, in plans, figures and messages.
+func (d *DataSet) Name(name string) *DataSet {
+	return d.edit(func(n *plan.Node) { n.Name = name })
+}
+
+// SetParallelism gives the last operator n subtasks, whatever the environment's parallelism.
+func (d *DataSet) SetParallelism(n int) *DataSet {
+	if err := checkParallelism(n); err != nil {
+		return d.fail("SetParallelism", err)
+	}
+	return d.edit(func(node *plan.Node) { node.Parallelism = max(n, 0) })
+}
+
+// A Column describes one column of a DataSet.
+type Column struct {
+	Name     string
+	Type     string       // as shown under a header
+	Go       reflect.Type // of a value that is present
+	Nullable bool         // whether values may be missing
+	Note     string       // what a reader decided
+}
+
+// Schema returns the columns, or nil if the DataSet has an error. A job may still
+// widen a type that was guessed from the start of a file.
+func (d *DataSet) Schema() []Column {
+	node, err := d.current()
+	if err != nil {
+		return nil
+	}
+	columns := make([]Column, len(node.Schema))
+	for c, f := range node.Schema {
+		columns[c] = Column{Name: f.Name, Type: f.Type.String(), Go: f.Type.Go, Nullable: f.Nullable, Note: columnNote(node, c)}
+	}
+	return columns
+}
+
+// columnNote follows a column that is passed on unchanged back to its reader.
+func columnNote(n *plan.Node, c int) string {
+	if read, ok := n.Op.(plan.Read); ok {
+		if noter, ok := read.Source.(source.Noter); ok {
+			return noter.ColumnNote(c)
+		}
+	}
+	if origin := n.Origins[c]; origin.Input != plan.Computed && origin.Path == nil && origin.Field.Type == n.Schema[c].Type {
+		return columnNote(n.Inputs[origin.Input], origin.Col)
+	}
+	return ""
+}
+
+// sources lists the readers that the DataSet depends on.
+func (d *DataSet) sources() []source.Source {
+	node, err := d.current()
+	if err != nil {
+		return nil
+	}
+	var sources []source.Source
+	for _, n := range plan.Walk(node) {
+		if read, ok := n.Op.(plan.Read); ok {
+			sources = append(sources, read.Source)
+		}
+	}
+	return sources
+}
+
+// SourceNotes says what the DataSet's readers decided about their input, such as a CSV dialect.
+func (d *DataSet) SourceNotes() []string {
+	var notes []string
+	for _, src := range d.sources() {
+		if noter, ok := src.(source.Noter); ok {
+			notes = append(notes, noter.Notes()...)
+		}
+	}
+	return notes
+}
+
+// Rejects returns what the DataSet's readers skip under SkipInvalid: File, Line, Column, Text and Reason.
+func (d *DataSet) Rejects() *DataSet {
+	var rejects []*DataSet
+	for _, src := range d.sources() {
+		if skipper, ok := src.(source.Skipper); ok && skipper.Skips() {
+			rejects = append(rejects, d.env.fromSource(skipper.Rejects(), nil))
+		}
+	}
+	switch len(rejects) {
+	case 0:
+		return d.fail("Rejects", errors.New("none of the DataSet's readers has the option SkipInvalid, so they skip nothing"))
+	case 1:
+		return rejects[0]
+	}
+	return rejects[0].Union(rejects[1:]...)
+}
+
+// Explain draws the plan as it would run, last operator first: the columns that are read,
+// the limits that are pushed down, and how each function would be run.
+func (d *DataSet) Explain() string {
+	node, err := d.current()
+	if err != nil {
+		return err.Error()
+	}
+	roots, release, err := plan.UseCaches([]*plan.Node{node})
+	defer release()
+	if err != nil {
+		return err.Error()
+	}
+	funcs, _ := plan.Functions(roots...)
+	return plan.Optimize(roots, false).Explain(func(f reflect.Value) string { return currentHost().Explain(f, funcs) })
+}
+
+// String lists the columns. It runs nothing.
+func (d *DataSet) String() string {
+	if err := d.Err(); err != nil {
+		return "DataSet(error: " + err.Error() + ")"
+	}
+	var columns []string
+	for _, c := range d.Schema() {
+		columns = append(columns, c.Name+" "+c.Type)
+	}
+	return "DataSet(" + strings.Join(columns, ", ") + ")"
+}
+
+// withFunction returns the DataSet of an op that calls f. It sorts what was passed after
+// f into column names and broadcast sets. sides are further inputs that go before the latter.
+func (d *DataSet) withFunction(f any, args []any, makeOp func(plan.Function) plan.Op, sides ...*DataSet) *DataSet {
+	function := plan.Function{Func: f}
+	op := makeOp(function)
+	name, _ := op.Label()
+	call, perRow := op.(plan.Call)
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case *DataSet:
+			sides, function.Broadcasts = append(slices.Clip(sides), arg), function.Broadcasts+1
+		case string:
+			if !perRow || call.Mode == plan.With {
+				return d.fail(name, fmt.Errorf("got the column name %q, but this function takes whole records: use a struct that has the columns it needs", arg))
+			}
+			function.Columns = append(function.Columns, arg)
+		default:
+			return d.fail(name, fmt.Errorf("got %s after the function, want column names or DataSets to broadcast", bind.TypeName(arg)))
+		}
+	}
+	return d.apply(makeOp(function), sides...)
+}
+
+// keyed returns d ready to be keyed by column names or by a function, and the names of the keys.
+func (d *DataSet) keyed(call string, keys []any) (*DataSet, []string) {
+	if len(keys) > 0 && reflect.ValueOf(keys[0]).Kind() == reflect.Func {
+		keyed := d.withFunction(keys[0], keys[1:], func(f plan.Function) plan.Op { return plan.Call{Mode: plan.Key, Function: f, Owner: call} })
+		node, err := keyed.current()
+		if err != nil {
+			return keyed, nil
+		}
+		return keyed, plan.KeyColumns(node)
+	}
+	var columns []string
+	for _, key := range keys {
+		switch key := key.(type) {
+		case string:
+			columns = append(columns, key)
+		case []string:
+			columns = append(columns, key...)
+		default:
+			return d.fail(call, bind.ShapeError(key, "column names or one key function")), nil
+		}
+	}
+	if len(columns) == 0 {
+		return d.fail(call, errors.New("name at least one column, or pass a key function")), nil
+	}
+	return d, columns
+}

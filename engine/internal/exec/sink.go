@@ -1,0 +1,88 @@
+package exec
+
+import (
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/sink"
+	"github.com/sluice/sluice/engine/internal/spill"
+)
+
+// writeAll runs every sink of the plan, and commits them together.
+func (s *scope) writeAll() error {
+	roots := s.plan.Roots
+	writers := make([]sink.Writer, 0, len(roots))
+	committed := 0
+	defer func() {
+		for _, w := range writers[committed:] {
+			w.Abort()
+		}
+	}()
+	for _, n := range roots {
+		w, err := s.openSink(n)
+		if err != nil {
+			s.final = true // another attempt would be refused in the same way
+			return err
+		}
+		writers = append(writers, w)
+	}
+	for i, n := range roots {
+		if err := s.write(n, writers[i]); err != nil {
+			return err
+		}
+	}
+	// Held rows go out after the files are complete, and before they appear: either may still fail.
+	for _, held := range []bool{false, true} {
+		for _, w := range writers {
+			if _, is := w.(*heldWriter); is == held {
+				if err := w.Finish(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	s.final = true
+	for _, w := range writers {
+		if err := w.Commit(); err != nil {
+			return err
+		}
+		committed++
+	}
+	return nil
+}
+
+func (s *scope) openSink(n *plan.Node) (sink.Writer, error) {
+	target := n.Op.(plan.Write).Sink
+	direct, ok := target.(sink.Direct)
+	if !ok {
+		return target.Open(s.ctx, n.Schema)
+	}
+	held := &heldWriter{scope: s, sink: direct, schema: n.Schema, buffer: spill.NewBuffer(s.space, n.Schema)}
+	held.rows = held.buffer.Writer()
+	held.streams = direct.Streams() && len(s.plan.Roots) == 1 && (!s.job.Restart.Allowed() || s.plainLoop)
+	return held, nil
+}
+
+func (s *scope) write(n *plan.Node, to sink.Writer) error {
+	in, err := s.flowOf(n.Inputs[0])
+	if err != nil {
+		return err
+	}
+	rows := &s.figures.Of(n).Rows
+	end := &stage{node: n}
+	end.start = func(w *worker, _ push) push {
+		encoder := to.NewEncoder()
+		write := inOrder(w, end, func(b sink.Block) sink.Block { return b }, to.Write)
+		return func(b *column.Batch) error {
+			block, err := encoder.Encode(b)
+			if err != nil {
+				return err
+			}
+			rows.Add(int64(b.Len))
+			return write(block)
+		}
+	}
+	return s.drain(in, end)
+}

@@ -1,0 +1,132 @@
+package values
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/engine/internal/bind"
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/source"
+)
+
+// A Split runs the user's code for one stretch of a generator's records. It stops when yield returns false.
+type Split func(ctx context.Context, yield func(record reflect.Value) bool) error
+
+// A Generator is a source whose records come from the user's code, anew for each job.
+type Generator struct {
+	Call   string
+	Record reflect.Type
+	// Splits cuts the input for about so many workers.
+	Splits func(ctx context.Context, workers int) ([]Split, error)
+	// MayBeSpent says that the code may give its records only once. An empty reading is then an error after a full one.
+	MayBeSpent bool
+
+	gave atomic.Bool
+}
+
+// Schema implements [source.Source].
+func (g *Generator) Schema() column.Schema { return bind.Columns(g.Record) }
+
+func (g *Generator) String() string { return g.Call }
+
+// Size implements [source.Source].
+func (g *Generator) Size() int64 { return 0 }
+
+// Open implements [source.Source].
+func (g *Generator) Open(ctx context.Context, request source.Request) (source.Reader, error) {
+	var splits []Split
+	err := bind.Guard(request.Host, func() (err error) {
+		splits, err = g.Splits(ctx, max(request.Workers, request.Parts))
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", g.Call, err)
+	}
+	if request.Parts > 1 {
+		cut := func(part int) int { return (len(splits)*part + request.Parts - 1) / request.Parts }
+		splits = splits[cut(request.Part):cut(request.Part+1)]
+	}
+	if len(splits) == 1 && request.Workers > 1 {
+		return g.readAhead(ctx, splits[0], request), nil
+	}
+	return &StreamReader{Stream: column.Parts(len(splits), func(i int, emit func(*column.Batch) error) error {
+		return g.run(ctx, splits[i], request, emit)
+	})}, nil
+}
+
+// run passes the records of one split to emit.
+func (g *Generator) run(ctx context.Context, split Split, request source.Request, emit func(*column.Batch) error) error {
+	rows := request.BatchRows
+	if request.Limit > 0 {
+		rows = int(min(int64(rows), request.Limit))
+	}
+	var records bind.Array
+	var stopped error
+	held, empty := 0, true
+	flush := func() {
+		if held > 0 && stopped == nil {
+			stopped = emit(bind.Load(records.Reserve(g.Record, held), held, nil).Pick(request.Columns))
+		}
+		held, rows = 0, min(2*rows, request.BatchRows)
+		records.Reserve(g.Record, rows)
+	}
+	records.Reserve(g.Record, rows)
+	err := bind.Guard(request.Host, func() error {
+		return split(ctx, func(record reflect.Value) bool {
+			records.At(held).Set(record)
+			if held, empty = held+1, false; held == rows {
+				flush()
+			}
+			return stopped == nil && ctx.Err() == nil
+		})
+	})
+	flush()
+	switch {
+	case !empty:
+		g.gave.Store(true)
+	case err == nil && g.MayBeSpent && g.gave.Load():
+		err = errors.New("the iterator gave its records to an earlier job and has none now: call Cache on its DataSet, or pass a slice")
+	}
+	switch {
+	case stopped != nil:
+		return stopped
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return fmt.Errorf("%s: %w", g.Call, err)
+	}
+	return nil
+}
+
+// readAhead runs a lone split on a goroutine of its own, so that all workers can share its batches.
+func (g *Generator) readAhead(ctx context.Context, split Split, request source.Request) source.Reader {
+	ctx, cancel := context.WithCancel(ctx)
+	batches := make(chan *column.Batch)
+	failure := fmt.Errorf("%s: the user's code ended its goroutine", g.Call)
+	go func() {
+		defer close(batches)
+		defer request.Host.Attach(ctx)()
+		failure = g.run(ctx, split, request, func(b *column.Batch) error {
+			select {
+			case batches <- b:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	}()
+	return &StreamReader{Stop: cancel, Stream: func() (column.Part, error) {
+		select {
+		case b, open := <-batches:
+			if !open {
+				return nil, failure
+			}
+			return func(emit func(*column.Batch) error) error { return emit(b) }, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}}
+}
