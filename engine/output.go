@@ -30,8 +30,6 @@ func (d *DataSet) sinkFor(format OutputFormat) (sink.Sink, error) {
 		return format.sink, nil
 	case printOutput:
 		return direct{Sink: d.env.printSink(node.Record)}, nil
-	case error:
-		return nil, format
 	}
 	target, err := formatSink(format, node)
 	return direct{Sink: target}, err

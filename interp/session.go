@@ -111,7 +111,7 @@ func (s *Session) reset() error {
 	if err != nil {
 		return err
 	}
-	engine.SetContextEnvironment(env)
+	engine.SetSessionEnvironment(env)
 
 	s.compiling.Lock()
 	defer s.compiling.Unlock()
@@ -159,7 +159,7 @@ func (s *Session) Finish() error {
 // Close releases the session. Variables that goroutines still use stay valid.
 func (s *Session) Close() {
 	s.lifter.Close()
-	engine.ResetContextEnvironment()
+	engine.SetSessionEnvironment(nil)
 }
 
 func (s *Session) reportLate(f *rt.Failure) {
