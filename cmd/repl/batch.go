@@ -13,8 +13,6 @@ import (
 	"github.com/sluice/sluice/interp"
 )
 
-const byteOrderMark = "\ufeff"
-
 // runScript runs the file args[0], whose arguments are the rest.
 func runScript(flags *sessionFlags, args []string) error {
 	source, err := os.ReadFile(args[0])
@@ -22,7 +20,7 @@ func runScript(flags *sessionFlags, args []string) error {
 		return fmt.Errorf("cannot read the script: %w", err)
 	}
 	os.Args = args
-	return runCells(flags, interp.SplitScript(args[0], strings.TrimPrefix(string(source), byteOrderMark)))
+	return runCells(flags, interp.SplitScript(args[0], string(source)))
 }
 
 // evaluate runs the code of -e.
@@ -142,7 +140,7 @@ func readEntry(input io.Reader) (string, error) {
 			return "", err
 		}
 		if lines == nil {
-			line = strings.TrimPrefix(line, byteOrderMark)
+			line = strings.TrimPrefix(line, "\ufeff")
 		}
 		if lines != nil || strings.TrimSpace(line) != "" {
 			lines = append(lines, line)
