@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/csv"
 	"github.com/sluice/sluice/engine/internal/format/json"
+	"github.com/sluice/sluice/engine/internal/format/parquet"
 	"github.com/sluice/sluice/engine/internal/format/table"
 	"github.com/sluice/sluice/engine/internal/format/text"
 	"github.com/sluice/sluice/engine/internal/scalar"
@@ -86,6 +87,12 @@ type JSONOptions struct {
 	AllText, SkipInvalid, Recursive bool
 }
 
+// ParquetOptions adjust ReadParquet. They are as in [CSVOptions].
+type ParquetOptions struct {
+	FileColumn string
+	Recursive  bool
+}
+
 // ReadCSV reads delimited text, and works out its dialect, header and column types.
 // The path may be a file, a folder, a glob, a URI, or "-" for standard input, and may be compressed.
 func (e *Environment) ReadCSV(path string, options ...CSVOptions) *DataSet {
@@ -136,6 +143,14 @@ func (e *Environment) ReadJSON(path string, options ...JSONOptions) *DataSet {
 			Conventions: scalar.Conventions{Layout: o.TimeLayout}, Zone: cell.ZoneOf(o.Location),
 			FileColumn: o.FileColumn, AllText: o.AllText, SkipInvalid: o.SkipInvalid,
 		})
+	})
+}
+
+// ReadParquet reads Parquet files, and of them only the columns that a job uses.
+// The path is as for ReadCSV.
+func (e *Environment) ReadParquet(path string, options ...ParquetOptions) *DataSet {
+	return read(e, path, options, func(at vfs.Location, o ParquetOptions) (source.Source, error) {
+		return parquet.New(hostContext(), parquet.Options{Location: at, Recursive: o.Recursive, FileColumn: o.FileColumn})
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/format/csv"
 	"github.com/sluice/sluice/engine/internal/format/json"
 	"github.com/sluice/sluice/engine/internal/format/output"
+	"github.com/sluice/sluice/engine/internal/format/parquet"
 	"github.com/sluice/sluice/engine/internal/format/text"
 	"github.com/sluice/sluice/engine/internal/sink"
 	"github.com/sluice/sluice/engine/internal/vfs"
@@ -44,6 +45,11 @@ func (d *DataSet) WriteText(path string, options ...WriteOptions) error {
 	return d.write(fileSink(path, options, textFormat))
 }
 
+// WriteParquet is like WriteCSV, for Parquet. Its pages are compressed with Snappy, or as .gz or .zst says.
+func (d *DataSet) WriteParquet(path string, options ...WriteOptions) error {
+	return d.write(fileSink(path, options, parquetFormat))
+}
+
 // CSVFile is the output that WriteCSV writes, for [DataSet.Output].
 func CSVFile(path string, options ...WriteOptions) OutputFormat {
 	return fileOutput{fileSink(path, options, csvFormat)}
@@ -58,6 +64,13 @@ func JSONFile(path string, options ...WriteOptions) OutputFormat {
 func TextFile(path string, options ...WriteOptions) OutputFormat {
 	return fileOutput{fileSink(path, options, textFormat)}
 }
+
+// ParquetFile is the output that WriteParquet writes, for [DataSet.Output].
+func ParquetFile(path string, options ...WriteOptions) OutputFormat {
+	return fileOutput{fileSink(path, options, parquetFormat)}
+}
+
+func parquetFormat(at vfs.Location, _ WriteOptions) output.Format { return parquet.OutputFor(at) }
 
 func csvFormat(at vfs.Location, o WriteOptions) output.Format {
 	if at.Extension() == ".tsv" {

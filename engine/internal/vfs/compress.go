@@ -132,12 +132,23 @@ func (s *Stream) Consumed() int64 { return s.stored.n.Load() }
 // Close releases the file.
 func (s *Stream) Close() error { return errors.Join(s.content.Close(), s.stored.Close()) }
 
-// OpenAt opens the file for reading at any offset. One that cannot be read so is copied first.
+// OpenAt opens the file for reading at any offset. It gives the stored bytes, from a copy if need be.
 func (f File) OpenAt(ctx context.Context) (RandomAccess, error) {
 	sys, err := f.system()
 	if err != nil {
 		return nil, f.fail(err)
 	}
 	r, err := sys.openAt(ctx, f.Path)
+	return r, f.fail(err)
+}
+
+// Unpack decompresses the file into a temporary one, and opens that.
+func (f File) Unpack(ctx context.Context) (RandomAccess, error) {
+	stream, err := f.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	r, err := download(stream)
 	return r, f.fail(err)
 }

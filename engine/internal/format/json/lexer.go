@@ -293,3 +293,13 @@ func (l *lexer) value() (_ any, err error) {
 	}
 	return string(text), nil
 }
+
+// Decode reads one JSON text as a value of a column of type any.
+func Decode(text []byte) (any, error) {
+	l := &lexer{data: text}
+	x, err := l.value()
+	if err == nil && !l.done() {
+		err = l.expected("nothing more")
+	}
+	return x, err
+}

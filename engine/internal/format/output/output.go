@@ -57,7 +57,7 @@ func (f *File) Open(ctx context.Context, schema column.Schema) (_ sink.Writer, e
 		return nil, err
 	}
 	var out io.Writer = w.target
-	if f.Location.Compressed() {
+	if _, own := f.Format.(interface{ CompressesItself() }); f.Location.Compressed() && !own {
 		w.compressor = &compressor{out: w.target, location: f.Location}
 		out = w.compressor
 	}
