@@ -88,8 +88,11 @@ func (w *writer) NewEncoder() sink.Encoder { return w }
 // Encode implements [sink.Encoder]. It makes a copy, in the types that the file holds.
 func (w *writer) Encode(b *column.Batch) (_ sink.Block, err error) {
 	stored := &column.Batch{Len: b.Len, Cols: make([]*column.Vector, len(b.Cols))}
+	all := column.Sequence(b.Len)
 	for k, v := range b.Cols {
-		if stored.Cols[k], err = lower(v.Compact()); err != nil {
+		own := column.New(v.Type, b.Len)
+		own.AppendRows(v, all)
+		if stored.Cols[k], err = lower(own); err != nil {
 			return nil, fmt.Errorf("column %q: %w", w.schema[k].Name, err)
 		}
 	}

@@ -24,27 +24,19 @@ type filler struct {
 	escaped []int
 	json    *json.ValueParser // if nested
 
-	// Borrowed vectors are cut from these.
+	// Borrowed vectors use these.
 	intStore   []int64
 	floatStore []float64
 	spanStore  []column.Span
 }
 
-// recycle makes the memory of earlier batches available again.
-func (f *filler) recycle() {
-	f.intStore, f.floatStore, f.spanStore = f.intStore[:0], f.floatStore[:0], f.spanStore[:0]
-}
-
+// take returns room for n values: that in store, if batches are borrowed.
 func take[T any](store *[]T, n int, borrow bool) []T {
 	if !borrow {
 		return make([]T, n)
 	}
-	if len(*store)+n > cap(*store) {
-		*store = make([]T, 0, 2*cap(*store)+n)
-	}
-	used := len(*store) + n
-	*store = (*store)[:used]
-	return (*store)[used-n : used : used]
+	*store = slices.Grow((*store)[:0], n)
+	return (*store)[:n:n]
 }
 
 func (f *filler) setNull(i int) {

@@ -161,7 +161,6 @@ func (c *cursor) Read(emit func(*column.Batch) error) error {
 	}
 	for _, f := range c.fillers {
 		f.verbatim = file.Verbatim
-		f.recycle()
 	}
 	// Even batches, rather than full ones and a remnant.
 	most := cmp.Or(c.reader.request.BatchRows, column.BatchRows)
