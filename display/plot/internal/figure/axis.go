@@ -36,8 +36,8 @@ type Tick struct {
 
 func (a *Axis) cover(v float64) { a.Min, a.Max = min(a.Min, v), max(a.Max, v) }
 
-// widen gives an axis with no points, or all in one place, some length.
-func (a *Axis) widen() {
+// Widen gives an axis with no points, or all in one place, some length.
+func (a *Axis) Widen() {
 	if a.Min > a.Max {
 		a.Min, a.Max = 0, 1
 		return
@@ -157,3 +157,6 @@ func decimal(v, step float64, commas bool) string {
 	}
 	return text
 }
+
+// Count writes a number of rows.
+func Count(n int64) string { return decimal(float64(n), 1, true) }

@@ -87,8 +87,8 @@ func (f *Figure) Arrange() {
 	if bars && f.Y.Min == f.Y.Max {
 		f.Y.Max = 1
 	}
-	f.X.widen()
-	f.Y.widen()
+	f.X.Widen()
+	f.Y.Widen()
 }
 
 // Printable makes text from the data safe for one line of a terminal or of XML.

@@ -1,0 +1,140 @@
+package plot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/display/plot/internal/figure"
+	"github.com/sluice/sluice/engine"
+)
+
+// A field is a column that a chart draws. Its zero value stands for none.
+type field struct {
+	name  string // as the DataSet spells it
+	shown string // its type, for messages
+	unit  figure.Unit
+	set   bool
+}
+
+func findField(ds *engine.DataSet, name string) (field, error) {
+	selected := ds.Select(name)
+	if err := selected.Err(); err != nil {
+		return field{}, withoutStep(err)
+	}
+	column := selected.Schema()[0]
+	f := field{name: column.Name, shown: column.Type, unit: figure.Category, set: true}
+	t := column.Go
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch zero := reflect.Zero(t); {
+	case t == reflect.TypeFor[time.Time]():
+		f.unit = figure.Time
+	case t == reflect.TypeFor[time.Duration]():
+		f.unit = figure.Duration
+	case zero.CanFloat():
+		f.unit = figure.Number
+	case zero.CanInt(), zero.CanUint():
+		f.unit = figure.Integer
+	case t.Kind() != reflect.String && t.Kind() != reflect.Bool && t.Kind() != reflect.Interface:
+		return field{}, fmt.Errorf("column %q is %s, want numbers, times, durations or text", name, column.Type)
+	}
+	return f, nil
+}
+
+// withoutStep drops the name of the engine's step from an error: the user did not write that step.
+func withoutStep(err error) error {
+	if message, ok := strings.CutPrefix(err.Error(), "Select: "); ok {
+		return errors.New(message)
+	}
+	return err
+}
+
+func (f field) axis() figure.Axis {
+	return figure.Axis{Label: figure.Printable(f.name), Unit: f.unit, Zone: time.UTC}
+}
+
+// coordinate places a value along an axis. It reports false for a missing, NaN or infinite one.
+func coordinate(value any) (float64, bool) {
+	switch value := value.(type) {
+	case time.Time:
+		return figure.Seconds(value), true
+	case time.Duration:
+		return value.Seconds(), true
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.CanInt():
+		return float64(v.Int()), true
+	case v.CanUint():
+		return float64(v.Uint()), true
+	case v.CanFloat():
+		return v.Float(), !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0)
+	}
+	return 0, false
+}
+
+// categories numbers distinct values in the order they are first seen.
+type categories struct {
+	values []any
+	index  map[string]int
+}
+
+// find returns the number of a value, adding it if it is new.
+func (c *categories) find(value any) int {
+	key := fmt.Sprintf("%#v", value)
+	if t, ok := value.(time.Time); ok {
+		key = t.UTC().String()
+	}
+	i, seen := c.index[key]
+	if !seen {
+		if c.index == nil {
+			c.index = map[string]int{}
+		}
+		i = c.add(value)
+		c.index[key] = i
+	}
+	return i
+}
+
+// add gives a value a number of its own, even if it has been seen.
+func (c *categories) add(value any) int {
+	c.values = append(c.values, value)
+	return len(c.values) - 1
+}
+
+// labels writes the values, all times in the shortest layout that loses nothing.
+func (c *categories) labels() []string {
+	layout := time.DateOnly
+	for _, value := range c.values {
+		t, ok := value.(time.Time)
+		if !ok {
+			continue
+		}
+		need := time.DateOnly
+		if t.Second() != 0 || t.Nanosecond() != 0 {
+			need = time.DateTime + ".999999999"
+		} else if t.Hour() != 0 || t.Minute() != 0 {
+			need = time.DateOnly + " 15:04"
+		}
+		if len(need) > len(layout) {
+			layout = need
+		}
+	}
+	labels := make([]string, len(c.values))
+	for i, value := range c.values {
+		switch value := value.(type) {
+		case nil:
+			labels[i] = "(missing)"
+		case time.Time:
+			labels[i] = value.Format(layout)
+		default:
+			labels[i] = cmp.Or(figure.Printable(fmt.Sprint(value)), `""`)
+		}
+	}
+	return labels
+}

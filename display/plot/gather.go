@@ -1,0 +1,182 @@
+package plot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/display/plot/internal/figure"
+	"github.com/sluice/sluice/engine"
+)
+
+const (
+	maxCategories = 1000
+	maxSeries     = 200
+	// maxPoints is how many rows a line or scatter draws one by one.
+	maxPoints = 5000
+)
+
+// A gathering collects the points of a figure from the results of the chart's jobs.
+type gathering struct {
+	*Chart
+	figure     figure.Figure
+	categories categories // along x
+	series     categories
+	zoned      bool // the time axes have taken their zones from the data
+}
+
+// figure runs the chart's jobs.
+func (c *Chart) figure() (*figure.Figure, error) {
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	g := &gathering{Chart: c, figure: figure.Figure{
+		Kind: c.kind, Title: figure.Printable(c.title), X: c.x.axis(), Y: c.y.axis(), By: figure.Printable(c.by.name),
+	}}
+	if err := g.gather(); err != nil {
+		return nil, c.fault(err)
+	}
+	f := &g.figure
+	if f.X.Unit == figure.Category {
+		f.X.Categories = g.categories.labels()
+	}
+	for i, name := range g.series.labels() {
+		f.Series[i].Name = name
+		if c.kind == figure.Line {
+			slices.SortStableFunc(f.Series[i].Points, func(a, b figure.Point) int { return cmp.Compare(a.X, b.X) })
+		}
+	}
+	f.Arrange()
+	return f, c.fault(errors.Join(checkSpan(f.X), checkSpan(f.Y)))
+}
+
+// checkSpan refuses an axis at the very ends of float64, where its arithmetic would overflow.
+func checkSpan(a figure.Axis) error {
+	if span := a.Max - a.Min; !(span < 1e300 && span > 1e-300 && math.Abs(a.Min) < 1e300) {
+		return fmt.Errorf("column %q runs from %g to %g, which no axis can show; filter or scale it", a.Label, a.Min, a.Max)
+	}
+	return nil
+}
+
+func (g *gathering) gather() error {
+	rows := g.rows.Select(names(g.x, g.y, g.by)...).DropNull(names(g.x, g.y)...)
+	if g.kind == figure.Bar {
+		g.figure.X.Unit = figure.Category
+		return g.eachRow(rows)
+	}
+	// Several jobs follow. The input is read once, and they all see the same rows.
+	rows = rows.Cache()
+	defer func() { _ = rows.Uncache() }() // fails only if the plan has, which a job reports
+	if g.kind == figure.Histogram {
+		return g.histogram(rows)
+	}
+	count, err := rows.Count()
+	switch {
+	case err != nil:
+		return err
+	case count <= maxPoints && g.x.unit == figure.Category:
+		return g.eachRow(rows.OrderBy(g.x.name))
+	case count <= maxPoints:
+		return g.eachRow(rows)
+	case g.kind == figure.Line:
+		return g.envelope(rows)
+	}
+	return g.density(rows)
+}
+
+// names lists the distinct columns among fields.
+func names(fields ...field) []string {
+	var list []string
+	for _, f := range fields {
+		if f.set && !slices.Contains(list, f.name) {
+			list = append(list, f.name)
+		}
+	}
+	return list
+}
+
+// scan gives visit the named columns of each row, and nil for a field that is not set.
+func scan(rows *engine.DataSet, fields []field, visit func(values []any) error) error {
+	schema := rows.Schema()
+	at := make([]int, len(fields))
+	for i, f := range fields {
+		at[i] = slices.IndexFunc(schema, func(c engine.Column) bool { return f.set && c.Name == f.name })
+	}
+	values := make([]any, len(fields))
+	return rows.Scan(func(row []any) error {
+		for i, column := range at {
+			if column >= 0 {
+				values[i] = row[column]
+			}
+		}
+		return visit(values)
+	})
+}
+
+// eachRow makes a point of each row.
+func (g *gathering) eachRow(rows *engine.DataSet) error {
+	const maxPieces = 20 * maxCategories
+	pieces := 0
+	return scan(rows, []field{g.x, g.y, g.by}, func(v []any) error {
+		if pieces++; pieces > maxPieces {
+			return fmt.Errorf("there are more than %d rows to stack; sum them first, with GroupBy(%q, %q).Sum(%q)", maxPieces, g.x.name, g.by.name, g.y.name)
+		}
+		y, ok := coordinate(v[1])
+		if !ok {
+			return nil
+		}
+		x, ok, err := g.placeX(v[0])
+		if !ok {
+			return err
+		}
+		g.takeZones(v[0], v[1])
+		return g.add(v[2], figure.Point{X: x, Y: y})
+	})
+}
+
+// placeX is coordinate for the x axis, which may hold categories.
+func (g *gathering) placeX(value any) (x float64, ok bool, err error) {
+	if g.figure.X.Unit != figure.Category {
+		x, ok = coordinate(value)
+		return x, ok, nil
+	}
+	number := g.categories.find
+	if g.kind == figure.Bar && !g.by.set {
+		number = g.categories.add // rows with the same label keep their own bars
+	}
+	i := number(value)
+	if i >= maxCategories {
+		return 0, false, fmt.Errorf("column %q would need more than %d labels; reduce the rows first, with GroupBy or with OrderBy and First", g.x.name, maxCategories)
+	}
+	return float64(i), true, nil
+}
+
+// takeZones makes time axes tell the time as the first row does.
+func (g *gathering) takeZones(x, y any) {
+	if g.zoned {
+		return
+	}
+	g.zoned = true
+	if t, ok := x.(time.Time); ok {
+		g.figure.X.Zone = t.Location()
+	}
+	if t, ok := y.(time.Time); ok {
+		g.figure.Y.Zone = t.Location()
+	}
+}
+
+// add puts a point in the series of a value of the By column.
+func (g *gathering) add(by any, p figure.Point) error {
+	i := g.series.find(by)
+	if i >= maxSeries {
+		return fmt.Errorf("By: column %q has more than %d values, too many to tell apart; choose a column with fewer", g.by.name, maxSeries)
+	}
+	if i == len(g.figure.Series) {
+		g.figure.Series = append(g.figure.Series, figure.Series{})
+	}
+	g.figure.Series[i].Points = append(g.figure.Series[i].Points, p)
+	return nil
+}

@@ -1,0 +1,218 @@
+package plot
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"image/png"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/display"
+	"github.com/sluice/sluice/display/plot/internal/figure"
+	"github.com/sluice/sluice/engine"
+)
+
+type sale struct {
+	Shop, Item string
+	Euros      *float64
+}
+
+type point struct{ X, Y float64 }
+
+func from[T any](rows ...T) *engine.DataSet { return engine.NewLocalEnvironment().FromCollection(rows) }
+
+func sales() *engine.DataSet {
+	return from(sale{"Rye", "tea", new(8.0)}, sale{"Ely", "tea", new(3.5)}, sale{"Rye", "jam", new(4.0)}, sale{"Ayr", "jam", nil})
+}
+
+func gathered(t *testing.T, c *Chart) *figure.Figure {
+	t.Helper()
+	f, err := c.figure()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestText(t *testing.T) {
+	for _, test := range []struct {
+		chart *Chart
+		want  string
+	}{
+		{Bar(sales(), "shop", "euros").Title("Sales"), `
+Sales
+Shop  Euros
+Rye  │████████████████████ 8
+Ely  │████████▊ 3.50
+Rye  │██████████ 4`},
+		{Bar(sales(), "Shop", "Euros").By("Item"), `
+Shop  Euros
+Rye  │█████████████░░░░░░░ 12
+Ely  │██████ 3.50
+Item:  █ tea  ░ jam`},
+		{Bar(from(point{1, -10}, point{2, 12}), "X", "Y"), `
+X  Y
+1 │███████████ -10
+2 │           █████████████ 12`},
+		{Histogram(from(0.1, 0.3, 0.3, 0.6, math.NaN(), math.Inf(1)), "Value"), `
+Value       rows
+[0.1, 0.2) │████████▌ 1
+[0.2, 0.3) │ 0
+[0.3, 0.4) │█████████████████ 2
+[0.4, 0.5) │ 0
+[0.5, 0.6) │ 0
+[0.6, 0.7) │████████▌ 1`},
+		{Line(from[point](), "X", "Y"), "\n(no rows to draw)"},
+	} {
+		o, err := test.chart.Draw(display.Layout{Width: 31})
+		if err != nil || "\n"+o.Text != test.want {
+			t.Errorf("got (%v)\n%s\nwant%s", err, o.Text, test.want)
+		}
+	}
+}
+
+func TestLinesAreSortedAndSkipGaps(t *testing.T) {
+	f := gathered(t, Line(from(point{3, 30}, point{1, 10}, point{2, math.NaN()}, point{0, 5}), "X", "Y"))
+	if got, want := f.Series[0].Points, []figure.Point{{X: 0, Y: 5}, {X: 1, Y: 10}, {X: 3, Y: 30}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	f = gathered(t, Line(sales(), "Shop", "Euros"))
+	if want := []string{"Ely", "Rye"}; !slices.Equal(f.X.Categories, want) {
+		t.Errorf("got %v, want %v", f.X.Categories, want)
+	}
+}
+
+func TestReductionsLoseNothing(t *testing.T) {
+	const n = 4 * maxPoints
+	random := rand.New(rand.NewPCG(1, 1))
+	points := make([]point, n)
+	for i := range points {
+		points[i] = point{float64(i), random.NormFloat64()}
+	}
+	points[777].Y = 99
+	ds := from(append(points, point{math.NaN(), 1}, point{1, math.Inf(-1)})...)
+
+	f := gathered(t, Histogram(from(points...), "Y"))
+	total := 0
+	for _, bin := range f.Series[0].Points {
+		want := 0
+		for _, p := range points {
+			if bin.X <= p.Y && p.Y < bin.X+f.BinWidth {
+				want++
+			}
+		}
+		if total += want; bin.Y != float64(want) {
+			t.Errorf("the bin from %v holds %v rows, want %d", bin.X, bin.Y, want)
+		}
+	}
+	if total != n {
+		t.Errorf("the bins hold %d rows, want %d", total, n)
+	}
+
+	f, total = gathered(t, Scatter(ds, "X", "Y")), 0
+	for _, cell := range f.Series[0].Points {
+		total += int(cell.Rows)
+	}
+	if total != n || len(f.Series[0].Points) > maxPoints || math.Abs(f.Y.Max-99) > 1e-6 {
+		t.Errorf("%d cells hold %d rows up to %v, want few cells with %d rows up to 99", len(f.Series[0].Points), total, f.Y.Max, n)
+	}
+
+	f = gathered(t, Line(ds, "X", "Y"))
+	if len(f.Series[0].Points) > 2*lineColumns || f.Y.Max != 99 {
+		t.Errorf("the line has %d points up to %v, want few that keep the spike at 99", len(f.Series[0].Points), f.Y.Max)
+	}
+}
+
+// TestEveryShapeDraws tries each kind of chart on each pair of column types, with few rows and with many.
+func TestEveryShapeDraws(t *testing.T) {
+	type row struct {
+		Text  string
+		Int   int64
+		Float float32
+		Same  uint8
+		At    time.Time
+		Took  time.Duration
+	}
+	for _, n := range []int{0, 1, 30, maxPoints + 1} {
+		rows := make([]row, n)
+		for i := range rows {
+			rows[i] = row{
+				fmt.Sprint("東京 \x1b[31m<", i%3), math.MaxInt64 - int64(i), float32(i%17) - 8.5, 7,
+				time.Unix(int64(i)*977, 0).UTC(), time.Duration(i) * time.Millisecond,
+			}
+		}
+		ds := from(rows...)
+		columns := []string{"Int", "Float", "Same", "At", "Took", "Text"}
+		for i, x := range columns {
+			y := columns[(i+1)%5]
+			charts := []*Chart{Line(ds, x, y), Scatter(ds, x, y), Bar(ds.First(30), x, "Float")}
+			if x != "Text" {
+				charts = append(charts, Histogram(ds, x))
+			}
+			for _, chart := range charts {
+				if i%2 == 1 {
+					chart = chart.By("Text")
+				}
+				o, err := chart.Draw(display.Layout{Width: 40, Rich: true})
+				if err != nil {
+					t.Fatalf("%d rows of %s and %s: %v", n, x, y, err)
+				}
+				if strings.Contains(o.Text, "\x1b") || strings.Contains(o.SVG, `"NaN`) || xml.Unmarshal([]byte(o.SVG), new(struct{})) != nil {
+					t.Errorf("%d rows of %s and %s: malformed drawing\n%s", n, x, y, o.Text)
+				}
+			}
+		}
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	many := engine.NewLocalEnvironment().GenerateSequence(1, 2000)
+	for want, chart := range map[string]*Chart{
+		`plot.Bar: no column "Shopp"; did you mean "Shop"?`:      Bar(sales(), "Shopp", "Euros").Title("t").By("Item"),
+		`By: no column "Iten"`:                                   Bar(sales(), "Shop", "Euros").By("Iten"),
+		`plot.Line: column "Shop" is string, want numbers`:       Line(sales(), "Euros", "Shop"),
+		`draw GroupBy("Shop").Count() with plot.Bar`:             Histogram(sales(), "Shop"),
+		`plot.Scatter: the DataSet is nil`:                       Scatter(nil, "x", "y"),
+		`more than 1000 labels`:                                  Bar(many, "Value", "Value"),
+		`By: column "Value" has more than 200 values`:            Line(many, "Value", "Value").By("Value"),
+		`which no axis can show`:                                 Histogram(from(-math.MaxFloat64, math.MaxFloat64), "Value"),
+		`a Chart must come from Bar, Line, Scatter or Histogram`: {},
+	} {
+		if _, err := chart.Draw(display.Layout{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestSave(t *testing.T) {
+	dir := t.TempDir()
+	save := func(chart *Chart, name string) ([]byte, error) {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := chart.Save(path)
+		file, _ := os.ReadFile(path)
+		return file, err
+	}
+	chart := Bar(sales(), "Shop", "Euros")
+	if file, err := save(chart, "a.svg"); err != nil || !bytes.Contains(file, []byte(">Ely</text>")) {
+		t.Errorf("the SVG lacks a label (%v)", err)
+	}
+	file, err := save(chart, "a.PNG")
+	if size, _ := png.DecodeConfig(bytes.NewReader(file)); err != nil || size.Width != 1440 {
+		t.Errorf("the PNG is %d wide (%v), want 1440", size.Width, err)
+	}
+	for name, chart := range map[string]*Chart{"a.jpg": chart, "b.svg": chart.By("nothing")} {
+		if file, err := save(chart, name); err == nil || string(file) != "old" {
+			t.Errorf("%s: got %.10q (%v), want an error and the old file", name, file, err)
+		}
+	}
+}
