@@ -4,6 +4,7 @@ package library
 
 import (
 	display "github.com/sluice/sluice/display"
+	display_plot "github.com/sluice/sluice/display/plot"
 	engine "github.com/sluice/sluice/engine"
 	engine_agg "github.com/sluice/sluice/engine/agg"
 )
@@ -26,6 +27,15 @@ var own = []entry{
 			"Table":     display.Table,
 			"Terminal":  (*display.Terminal)(nil),
 			"Use":       display.Use,
+		}
+	}},
+	{"github.com/sluice/sluice/display/plot", "plot", func() map[string]any {
+		return map[string]any{
+			"Bar":       display_plot.Bar,
+			"Chart":     (*display_plot.Chart)(nil),
+			"Histogram": display_plot.Histogram,
+			"Line":      display_plot.Line,
+			"Scatter":   display_plot.Scatter,
 		}
 	}},
 	{"github.com/sluice/sluice/engine", "engine", func() map[string]any {
@@ -67,6 +77,8 @@ var own = []entry{
 			"NoRestart":                    engine.NoRestart,
 			"OperatorStatus":               (*engine.OperatorStatus)(nil),
 			"OutputFormat":                 (*engine.OutputFormat)(nil),
+			"ParquetFile":                  engine.ParquetFile,
+			"ParquetOptions":               (*engine.ParquetOptions)(nil),
 			"Plan":                         (*engine.Plan)(nil),
 			"Progress":                     (*engine.Progress)(nil),
 			"ResetContextEnvironment":      engine.ResetContextEnvironment,
