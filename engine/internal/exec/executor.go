@@ -34,7 +34,7 @@ type Local struct{}
 
 // Execute implements [job.Executor].
 func (Local) Execute(ctx context.Context, j *job.Job) error {
-	defer spill.TuneCollector(j.Budget.Limit())()
+	defer spill.TuneCollector(j.Budget)()
 	roots, release, err := plan.UseCaches(j.Sinks)
 	defer release()
 	if err != nil {

@@ -25,30 +25,34 @@ var collector struct {
 	jobs        int
 	memoryLimit int64 // the setting to go back to
 	ballast     []byte
+	before      int64 // the live heap, ballast aside, when the running jobs or the last ones began
 }
 
-// TuneCollector sets the garbage collector for a job with this memory limit, until restore is
+// TuneCollector sets the garbage collector for a job under this budget, until restore is
 // called. It leaves alone a process that was given GOGC or GOMEMLIMIT.
 //
 // A scan holds little and allocates much, so by default it would collect every few
 // megabytes. And a job that fills its budget must not let as much garbage pile up again.
-func TuneCollector(limit int64) (restore func()) {
+func TuneCollector(budget *Budget) (restore func()) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}
 	}
 	collector.Lock()
 	defer collector.Unlock()
 	if collector.jobs++; collector.jobs == 1 {
-		// Memory that is never touched is not resident, but counts as live and so spaces out collections.
-		ballast := int64(min(runtime.GOMAXPROCS(0), 32)) * (12 << 20)
-		if collector.ballast == nil {
-			collector.ballast = make([]byte, ballast)
+		const slack = 48 << 20 // for the runtime, and the batches in flight
+		if liveHeap() > collector.before+max(budget.limit/8, slack/2) {
+			runtime.GC() // the figure may date from the middle of the last job
 		}
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		const slack = 64 << 20
+		collector.before = liveHeap()
+		if collector.ballast == nil {
+			// Memory that is never touched is not resident, but counts as live and so spaces out collections.
+			collector.ballast = make([]byte, min(runtime.GOMAXPROCS(0), 16)*(8<<20))
+		}
+		// The user's own variables count apart, and so does what they have allocated since the last collection.
+		others := max(0, 2*collector.before-budget.Used())
 		collector.memoryLimit = debug.SetMemoryLimit(-1)
-		debug.SetMemoryLimit(min(collector.memoryLimit, int64(live[0].Value.Uint64())+limit+limit/4+slack))
+		debug.SetMemoryLimit(min(collector.memoryLimit, others+int64(len(collector.ballast))+budget.limit/4*5+slack))
 	}
 	return sync.OnceFunc(func() {
 		collector.Lock()
@@ -57,4 +61,11 @@ func TuneCollector(limit int64) (restore func()) {
 			debug.SetMemoryLimit(collector.memoryLimit)
 		}
 	})
+}
+
+// liveHeap returns what the last collection found alive, the ballast aside.
+func liveHeap() int64 {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return max(0, int64(live[0].Value.Uint64())-int64(len(collector.ballast)))
 }
