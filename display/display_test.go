@@ -120,14 +120,26 @@ func TestTables(t *testing.T) {
 │   9 │ high               │
 │  10 │ low                │
 └─────┴────────────────────┘`},
-		"text is cut, then columns are hidden": {[]any{map[string]any{"a_b": strings.Repeat("x", 50), "avgPrice": 1234567.125, "sum(x)": 1}}, 40, `
+		"padding gives way before a column does": {[]struct{ A, B, C int }{{1, 2, 3}}, 14, `
+┌───┬───┬───┐
+│  A│  B│  C│
+│int│int│int│
+├───┼───┼───┤
+│  1│  2│  3│
+└───┴───┴───┘`},
+		"text is cut, then the table is continued": {[]any{map[string]any{"a_b": strings.Repeat("x", 50), "avgPrice": 1234567.125, "sum(x)": 1}}, 40, `
 ┌────────────────────────┬─────────────┐
 │ a_b                    │    avgPrice │
 │ string                 │     float64 │
 ├────────────────────────┼─────────────┤
 │ xxxxxxxxxxxxxxxxxxxxx… │ 1234567.125 │
 └────────────────────────┴─────────────┘
-1 more column: sum(x)`},
+┌─────────────────────────────┬────────┐
+│ a_b                         │ sum(x) │
+│ string                      │    int │
+├─────────────────────────────┼────────┤
+│ xxxxxxxxxxxxxxxxxxxxxxxxxx… │      1 │
+└─────────────────────────────┴────────┘`},
 	} {
 		if diff := cmp.Diff(c.want[1:], echo(t, c.width, c.value).Text); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -140,6 +152,13 @@ func TestLongTableCountsHiddenRows(t *testing.T) {
 	const summary = "first 50 of 12,345 rows; 12,295 hidden"
 	if !strings.HasSuffix(o.Text, summary) || !strings.Contains(o.HTML, summary) || strings.Count(o.HTML, "<td") != 50 {
 		t.Errorf("got\n%s\n%s", o.Text, o.HTML)
+	}
+}
+
+func TestLongWideTableNamesHiddenColumns(t *testing.T) {
+	text := echo(t, 30, make([]struct{ Pickup, Dropoff, Booked time.Time }, 100)).Text
+	if !strings.HasSuffix(text, "\n1 more column: Booked") {
+		t.Errorf("got\n%s", text)
 	}
 }
 

@@ -30,6 +30,7 @@ func progressLine(p engine.Progress) string {
 		left := time.Duration(float64(p.Elapsed) * (1 - share) / share)
 		clock = max(left.Round(time.Second), time.Second).String() + " left"
 	}
+	share = min(share, 0.99) // the job is not over
 	filled := int(share * barCells)
 	bar := strings.Repeat("█", filled) + strings.Repeat("░", barCells-filled)
 	return fmt.Sprintf("%s %3d%%  %s  %s", bar, int(share*100), counts, clock)

@@ -14,7 +14,7 @@ func TestMainJobTypedLineByLine(t *testing.T) {
 	u := atPrompt(t)
 	u.runs(`trips := env.ReadCSV("trips.csv")`)
 	u.runs("trips", "┘", "first 20 rows; there are more")
-	u.sees("│     1 │ Oslo   │ 2025-01-01T00:16:36Z │")
+	u.sees("│    1│Oslo  │2025-01-01T00:16:36Z│    5.7│  24.25│   2.43│app    │")
 	u.submits("%struct trips Trip" + enter)
 	u.sees("type Trip struct {")
 	u.runs("type Ride struct { City string; Km, Fare float64 }")

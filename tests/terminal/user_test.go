@@ -21,7 +21,7 @@ import (
 
 const (
 	width, height = 80, 24
-	patience      = 60 * time.Second // only a failing test waits this long
+	patience      = 40 * time.Second // only a failing test waits this long
 	ready         = "sluice> ▌"
 
 	enter, tab                        = "\r", "\t"

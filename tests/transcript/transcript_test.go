@@ -11,6 +11,8 @@ package transcript_test
 import (
 	"errors"
 	"flag"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,12 +29,14 @@ var update = flag.Bool("update", false, "rewrite the expected output in the scri
 func TestTranscripts(t *testing.T) {
 	sluice, root, home := need.Sluice(t), need.Root(t), need.Home(t)
 	plugins := need.HasPlugins(t)
+	notACluster := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(notACluster.Close)
 
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, home...), "SLUICE="+sluice)
+			env.Vars = append(append(env.Vars, home...), "SLUICE="+sluice, "NOT_A_CLUSTER="+notACluster.Listener.Addr().String())
 			sample, err := os.ReadFile(filepath.Join(root, "notebooks", "data", "trips.csv"))
 			if err != nil {
 				return err

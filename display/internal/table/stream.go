@@ -62,8 +62,12 @@ func (s *Stream) Close() error {
 func (s *Stream) writeHead() error {
 	s.head.Columns = s.columns()
 	cells, styles := s.head.format(pretty.Whole)
-	s.styles, s.widths = styles, s.head.fit(cells, 0)
-	text, err := s.head.draw(cells, styles, s.widths)
+	blocks := s.head.fit(cells, 0)
+	if blocks == nil {
+		return nil // there are no columns
+	}
+	s.styles, s.widths = styles, blocks[0].widths
+	text, err := s.head.draw(cells, styles, blocks[0])
 	if err != nil {
 		return err
 	}
