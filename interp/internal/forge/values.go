@@ -36,6 +36,28 @@ func Word(v reflect.Value) unsafe.Pointer {
 	return raw.ptr
 }
 
+// Load gives the value of v, which has the layout of a T.
+func Load[T any](v reflect.Value) T {
+	raw := (*value)(unsafe.Pointer(&v))
+	if raw.flags&valueIndirect != 0 {
+		return *(*T)(raw.ptr)
+	}
+	return *(*T)(unsafe.Pointer(&raw.ptr))
+}
+
+// Store assigns v, which has the layout of the variable to, whatever its type.
+func Store(to, v reflect.Value) {
+	target, raw := (*value)(unsafe.Pointer(&to)), (*value)(unsafe.Pointer(&v))
+	switch {
+	case raw.flags&valueIndirect == 0:
+		*(*unsafe.Pointer)(target.ptr) = raw.ptr
+	case target.typ.ptrBytes == 0 && target.typ.size == word:
+		*(*uintptr)(target.ptr) = *(*uintptr)(raw.ptr)
+	default:
+		to.Set(Cast(v, to.Type()))
+	}
+}
+
 // FromWord is the inverse of Word.
 func FromWord(p unsafe.Pointer, t reflect.Type) reflect.Value {
 	h := headerOf(t)
@@ -62,10 +84,14 @@ func (w Words) WithoutTable() Words {
 }
 
 // Method gives method i of an interface with methods, as a function of type t
-// whose first parameter takes w.Data.
+// whose first parameter takes w.Data. For a forged type it is the Method's own Func.
 func (w Words) Method(i int, t reflect.Type) reflect.Value {
 	// A function value is the address of a code address, and so is a table's entry.
-	return FromWord(unsafe.Add(unsafe.Pointer(&(*itab)(w.Type).code), uintptr(i)*word), t)
+	entry := unsafe.Add(unsafe.Pointer(&(*itab)(w.Type).code), uintptr(i)*word)
+	if stub := (*(*uintptr)(entry) - uintptr(firstStub())) / stubSize; stub < uintptr(len(stubTargets)) {
+		entry = stubTargets[stub]
+	}
+	return FromWord(entry, t)
 }
 
 // A Body is what reflect.MakeFunc wraps.

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/sluice/sluice/interp/internal/forge"
 	"github.com/sluice/sluice/interp/internal/library"
 	"github.com/sluice/sluice/interp/internal/rt"
 	"github.com/sluice/sluice/interp/internal/typemap"
@@ -47,8 +46,7 @@ func (w *printer) call(in ssa.CallInstruction) {
 	plain, _ := in.(*ssa.Call)
 	args := c.Args
 	var op rt.Op
-	var direct reflect.Value // a compiled function that needs no Op around it
-	var callee *types.Func   // of a library
+	var callee *types.Func // of a library
 	switch target := c.Value.(type) {
 	case *ssa.Builtin:
 		if plain != nil && w.inlineBuiltin(plain, target.Name()) {
@@ -56,10 +54,9 @@ func (w *printer) call(in ssa.CallInstruction) {
 		}
 		op = w.builtin(target.Name(), c)
 	case *ssa.Function:
-		if direct = w.compiled(target); direct.IsValid() {
+		if fn := w.compiled(target); fn.IsValid() {
 			callee = Declaration(target)
 			call := rt.CallCompiled(w.signature(target.Signature))
-			fn := direct
 			op = func(args []reflect.Value) []reflect.Value { return call(fn, args) }
 		} else {
 			op = w.slot(target).Call
@@ -74,7 +71,7 @@ func (w *printer) call(in ssa.CallInstruction) {
 		args = slices.Insert(slices.Clone(args), 0, c.Value)
 	}
 	if callee != nil && library.IsOwn(callee.Pkg()) {
-		op, direct = w.watchEngine(op, in, callee), reflect.Value{}
+		op = w.watchEngine(op, in, callee)
 	}
 
 	switch in := in.(type) {
@@ -87,16 +84,10 @@ func (w *printer) call(in ssa.CallInstruction) {
 		}
 		w.op(rt.Defer(op, in.DeferStack != nil, c.IsInvoke() || callee == nil), in, append([]ssa.Value{in.DeferStack}, args...)...)
 	case *ssa.Call:
-		if direct.IsValid() {
-			w.mark()
-			operands, results := w.operands(args...), w.results(in)
-			w.callSymbol(forge.Cast(direct, typemap.FuncOf(typesOf(operands), typesOf(results), false)), results, operands)
-		} else {
-			w.op(op, in, args...)
-		}
+		w.op(op, in, args...)
 		// A cell that was abandoned in a call must not go on when the call returns.
 		if _, isBuiltin := c.Value.(*ssa.Builtin); !isBuiltin && (callee == nil && !isFunction(c.Value) || callee != nil && mayBlock(callee)) {
-			w.poll()
+			w.code.Tasks[len(w.code.Tasks)-1].Polls = true
 		}
 	}
 }
@@ -124,7 +115,7 @@ func (w *printer) checkCallee(c *ssa.CallCommon) {
 		if c.IsInvoke() {
 			callee += ".F0"
 		}
-		w.failIf(callee+" == nil", "nil", rt.NilDereference)
+		w.failIf(callee+" == nil", rt.NilDereference)
 	}
 }
 

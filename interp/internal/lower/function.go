@@ -22,19 +22,18 @@ type printer struct {
 	code *rt.Code
 	out  strings.Builder
 
-	inputs, registers, globals []string // declarations
-	typeNames                  map[reflect.Type]string
-	named                      map[ssa.Value]operand
-	tuples                     map[ssa.Value][]operand
-	// free holds the registers that their values no longer need. yaegi makes every
-	// variable at every call, so sharing them is what keeps calls cheap.
+	outputs   []operand
+	typeNames map[reflect.Type]string
+	named     map[ssa.Value]operand
+	tuples    map[ssa.Value][]operand
+	// free holds the registers that their values no longer need. Sharing them keeps frames small.
 	free    map[reflect.Type][]operand
 	lastUse map[ssa.Instruction][]ssa.Value
-	// folded holds the text of places whose address is only taken for the next load or store.
+	// folded holds the text of places that are loaded from or stored to without taking their address.
 	folded map[ssa.Value]string
-	shared map[string]string // symbols of Ops that need no parameters of their own
+	shared map[role]operand
 
-	wanted, stored int // indexes into code.Places: of this instruction, and in *at
+	at int // the index in code.Places of this instruction
 }
 
 func (p *Program) print(fn *ssa.Function) *rt.Code {
@@ -54,12 +53,16 @@ func (p *Program) print(fn *ssa.Function) *rt.Code {
 		code: &rt.Code{
 			Name: title(fn, origin.Decl), Places: []source.Place{start}, Origin: origin,
 			Wrapper: fn.Syntax() == nil && fn.Name() != "init",
-			Symbols: map[string]reflect.Value{}, Constants: map[string]reflect.Value{},
+			Types:   map[string]reflect.Value{},
 		},
 		typeNames: map[reflect.Type]string{}, named: map[ssa.Value]operand{}, tuples: map[ssa.Value][]operand{},
 		free: map[reflect.Type][]operand{}, lastUse: map[ssa.Instruction][]ssa.Value{},
-		folded: map[ssa.Value]string{}, shared: map[string]string{},
+		folded: map[ssa.Value]string{}, shared: map[role]operand{},
 	}
+	if fn.Name() == check.Entry { // Its call of main is on no line.
+		w.code.Places[0] = source.Place{}
+	}
+	w.register(intType) // v0
 	for _, v := range fn.FreeVars {
 		origin.captured = append(origin.captured, p.Types.Type(v.Type()))
 		w.input(v)
@@ -67,27 +70,16 @@ func (p *Program) print(fn *ssa.Function) *rt.Code {
 	for _, v := range fn.Params {
 		w.input(v)
 	}
-	var results []string
-	for i, t := range p.Types.Tuple(fn.Signature.Results()) {
-		results = append(results, fmt.Sprintf("r%d %s", i, w.typeName(p.shadows.of(t))))
+	for _, t := range p.Types.Tuple(fn.Signature.Results()) {
+		w.outputs = append(w.outputs, w.register(p.shadows.of(t)))
 	}
+	w.code.Outputs = indexes(w.outputs)
 	for _, block := range fn.DomPreorder() { // Values are defined before they are used.
 		if block != fn.Recover {
 			w.block(block)
 		}
 	}
-
-	var text strings.Builder
-	text.WriteString("package main\n")
-	if len(w.code.Symbols) > 0 {
-		text.WriteString("import \"rt\"\n")
-	}
-	for _, global := range w.globals {
-		text.WriteString("var " + global + "\n")
-	}
-	parameters := slices.Concat([]string{"at *int", "stop *bool"}, w.inputs, w.registers)
-	fmt.Fprintf(&text, "func Body(%s) (%s) {\n%sreturn\n}\n", strings.Join(parameters, ", "), strings.Join(results, ", "), &w.out)
-	w.code.Source = text.String()
+	w.code.Source = w.out.String()
 	return w.code
 }
 
@@ -112,7 +104,6 @@ func (w *printer) block(b *ssa.BasicBlock) {
 	if len(b.Preds) > 0 {
 		w.line("b%d:\n_ = 0", b.Index) // yaegi mishandles a label on some statements.
 	}
-	w.stored = -1
 	for i, instruction := range b.Instrs {
 		w.moveTo(instruction.Pos())
 		var next ssa.Instruction
@@ -128,27 +119,17 @@ func (w *printer) block(b *ssa.BasicBlock) {
 
 func (w *printer) moveTo(pos token.Pos) {
 	place := w.Unit.Place(pos)
-	if place.Origin == nil || place == w.code.Places[w.wanted] {
+	if place.Origin == nil || place == w.code.Places[w.at] {
 		return
 	}
-	w.place, w.wanted = place, len(w.code.Places)
+	w.place, w.at = place, len(w.code.Places)
 	w.code.Places = append(w.code.Places, place)
 }
 
-// mark records the line in the frame, before something that may panic or call.
-func (w *printer) mark() {
-	if w.stored != w.wanted && w.code.Places[w.wanted].Origin != nil {
-		w.line("*at = %d", w.wanted)
-		w.stored = w.wanted
-	}
-}
-
 // failIf writes a check whose Op raises the error.
-func (w *printer) failIf(condition, name string, op rt.Op, args ...operand) {
-	w.line("if %s { *at = %d; %s(%s) }", condition, w.wanted, w.sharedSymbol(name, op, args), list(args))
+func (w *printer) failIf(condition string, op rt.Op, args ...operand) {
+	w.line("if %s { %s }", condition, w.ask(rt.Task{Op: op, Args: indexes(args)}))
 }
-
-func (w *printer) poll() { w.failIf("*stop", "poll", rt.Poll) }
 
 // jump writes the way from one block to another: a check if it leads back, the values of the phis, and a goto.
 func (w *printer) jump(from, to *ssa.BasicBlock) {
@@ -156,13 +137,13 @@ func (w *printer) jump(from, to *ssa.BasicBlock) {
 		if len(from.Instrs) == 1 && from == to {
 			w.moveTo(emptyLoop(w.fn))
 		}
-		w.poll()
+		w.line("%s", w.ask(rt.Task{Polls: true}))
 	}
 	edge := slices.Index(to.Preds, from)
 	var targets, sources []operand
 	for _, instruction := range to.Instrs {
 		if phi, ok := instruction.(*ssa.Phi); ok && phi.Edges[edge] != phi {
-			targets, sources = append(targets, w.phi(phi)), append(sources, w.literal(phi.Edges[edge]))
+			targets, sources = append(targets, w.phi(phi)), append(sources, w.value(phi.Edges[edge]))
 		}
 	}
 	for i, s := range sources { // The phis take their values at once.

@@ -2,12 +2,12 @@ package lower
 
 import (
 	"fmt"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -30,7 +30,7 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 		w.jump(in.Block(), in.Block().Succs[1])
 	case *ssa.Return:
 		for i, result := range in.Results {
-			w.assign(operand{"r" + strconv.Itoa(i), w.shadow(w.fn.Signature.Results().At(i).Type())}, w.literal(result))
+			w.assign(w.outputs[i], w.value(result))
 		}
 		w.line("return")
 	case *ssa.Panic:
@@ -42,12 +42,11 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 		w.call(in)
 
 	case *ssa.Alloc:
-		w.alloc(in)
+		w.alloc(in, next)
 	case *ssa.Store:
-		w.assignTo(w.deref(in.Addr), w.literal(in.Val))
+		w.assign(w.deref(in.Addr), w.value(in.Val))
 	case *ssa.FieldAddr:
-		w.checkNil(in.X)
-		w.address(in, next, fmt.Sprintf("%s.F%d", w.value(in.X), in.Field))
+		w.address(in, next, w.field(in))
 	case *ssa.IndexAddr:
 		w.address(in, next, w.element(in.X, in.Index))
 	case *ssa.Field:
@@ -78,7 +77,7 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 	case *ssa.MakeSlice:
 		w.op(rt.MakeSlice(w.real(in)), in, in.Len, in.Cap)
 	case *ssa.Slice:
-		w.op(rt.Slice(in.Low != nil, in.High != nil, in.Max != nil), in, in.X, in.Low, in.High, in.Max)
+		w.slice(in)
 	case *ssa.MakeMap:
 		w.op(rt.MakeMap(w.real(in)), in)
 	case *ssa.Lookup:
@@ -106,9 +105,24 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 	}
 }
 
-func (w *printer) alloc(in *ssa.Alloc) {
+// largestInFrame is the size of the largest local variable that lives in its frame.
+const largestInFrame = 512
+
+func (w *printer) alloc(in *ssa.Alloc, next ssa.Instruction) {
+	if isMake(in) {
+		return
+	}
+	t := w.shadow(in.Type()).Elem()
+	if !in.Heap && w.fn.Recover == nil && t.Size() <= largestInFrame && isOnlyAccessed(in) {
+		local := w.register(t)
+		w.folded[in] = local.text
+		if store, ok := next.(*ssa.Store); !ok || store.Addr != in {
+			w.assign(local, w.constant(nil, t))
+		}
+		return
+	}
 	variable := w.define(in)
-	w.line("%s = new(%s)", variable, w.typeName(variable.typ.Elem()))
+	w.line("%s = new(%s)", variable, w.typeName(t))
 	if w.fn.Recover == nil {
 		return
 	}
@@ -118,6 +132,42 @@ func (w *printer) alloc(in *ssa.Alloc) {
 			w.apply(rt.KeepResult(i, len(results)), nil, variable)
 		}
 	}
+}
+
+// isOnlyAccessed reports whether no instruction needs a local variable's address as a value.
+func isOnlyAccessed(local *ssa.Alloc) bool {
+	return !slices.ContainsFunc(*local.Referrers(), func(use ssa.Instruction) bool {
+		_, isField := use.(*ssa.FieldAddr)
+		return !isField && !isAccess(use, local)
+	})
+}
+
+// isMake reports whether v is the array that SSA slices for a make with a constant capacity.
+func isMake(v ssa.Value) bool {
+	alloc, ok := v.(*ssa.Alloc)
+	if !ok || alloc.Comment != "makeslice" || len(*alloc.Referrers()) != 1 {
+		return false
+	}
+	slice, ok := (*alloc.Referrers())[0].(*ssa.Slice)
+	return ok && slice.Pos() == alloc.Pos()
+}
+
+func (w *printer) slice(in *ssa.Slice) {
+	if !isMake(in.X) {
+		w.op(rt.Slice(in.Low != nil, in.High != nil, in.Max != nil), in, in.X, in.Low, in.High, in.Max)
+		return
+	}
+	capacity := in.X.Type().(*types.Pointer).Elem().(*types.Array).Len()
+	w.op(rt.MakeSlice(w.real(in)), in, in.High, ssa.NewConst(constant.MakeInt64(capacity), types.Typ[types.Int]))
+}
+
+func (w *printer) field(in *ssa.FieldAddr) string {
+	record := w.folded[in.X]
+	if record == "" {
+		w.checkNil(in.X)
+		record = w.value(in.X).text
+	}
+	return fmt.Sprintf("%s.F%d", record, in.Field)
 }
 
 func isAddress(v ssa.Value) bool {
@@ -151,27 +201,17 @@ func (w *printer) address(v ssa.Value, next ssa.Instruction, place string) {
 func (w *printer) deref(pointer ssa.Value) operand {
 	t := w.shadow(pointer.Type()).Elem()
 	if place := w.folded[pointer]; place != "" {
-		return operand{place, t}
+		return operand{text: place, typ: t}
 	}
 	w.checkNil(pointer)
-	return operand{"*" + w.value(pointer).text, t}
-}
-
-// assignTo stores in memory, which yaegi does not let a call's result reach directly.
-func (w *printer) assignTo(place, from operand) {
-	if place.typ != from.typ {
-		cast := w.scratch(place.typ, "cast")
-		w.assign(cast, from)
-		from = cast
-	}
-	w.assign(place, from)
+	return operand{text: "*" + w.value(pointer).text, typ: t}
 }
 
 func (w *printer) checkNil(pointer ssa.Value) {
 	switch pointer.(type) {
 	case *ssa.Alloc, *ssa.Global, *ssa.FieldAddr, *ssa.IndexAddr:
 	default:
-		w.failIf(w.value(pointer).text+" == nil", "nil", rt.NilDereference)
+		w.failIf(w.value(pointer).text+" == nil", rt.NilDereference)
 	}
 }
 
@@ -199,9 +239,9 @@ func (w *printer) element(of, index ssa.Value) string {
 		i = w.scratch(intType, "index")
 		w.line("%s = int(%s)", i, given)
 	}
-	w.failIf(fmt.Sprintf("%s >= %s", i, length), "range", rt.OutOfRange, given, length)
+	w.failIf(fmt.Sprintf("%s >= %s", i, length), rt.OutOfRange, given, length)
 	if !isConst || c.Int64() < 0 {
-		w.failIf(i.text+" < 0", "range", rt.OutOfRange, given, length)
+		w.failIf(i.text+" < 0", rt.OutOfRange, given, length)
 	}
 	return fmt.Sprintf("%s[%s]", x, i)
 }
@@ -211,6 +251,9 @@ func (w *printer) unary(in *ssa.UnOp) {
 	case token.ARROW:
 		w.op(rt.Receive(w.real(in.X)), in, in.X)
 	case token.MUL:
+		if len(*in.Referrers()) == 0 && w.unevaluated[in.Pos()] {
+			return
+		}
 		place := w.deref(in.X)
 		w.assign(w.define(in), place)
 	default:
@@ -242,12 +285,12 @@ func (w *printer) binary(in *ssa.BinOp) {
 	case in.Op == token.SHL || in.Op == token.SHR:
 		count := w.value(right)
 		if c, isConst := right.(*ssa.Const); isSigned(count.typ) && (!isConst || c.Int64() < 0) {
-			w.failIf(count.text+" < 0", "shift", rt.NegativeShift)
+			w.failIf(count.text+" < 0", rt.NegativeShift)
 		}
 		w.line("%s = %s %s %s", w.define(in), x, in.Op, count)
 	default:
-		if isInteger(x.typ) && (in.Op == token.QUO || in.Op == token.REM) {
-			w.mark()
+		if c, isConst := right.(*ssa.Const); isInteger(x.typ) && (in.Op == token.QUO || in.Op == token.REM) && (!isConst || c.Uint64() == 0) {
+			w.failIf(w.value(right).text+" == 0", rt.DivideByZero)
 		}
 		w.line("%s = %s %s %s", w.define(in), x, in.Op, w.value(right))
 	}
@@ -285,7 +328,7 @@ func (w *printer) convert(in *ssa.Convert) {
 		w.op(rt.PointerToInteger, in, in.X)
 	case to.Kind() == reflect.Pointer:
 		w.op(rt.IntegerToPointer, in, in.X)
-	case isInteger(from) && (isInteger(to) || to.Kind() == reflect.Float64):
+	case isInteger(from) && (isInteger(to) || to.Kind() == reflect.Float64), from.Kind() == reflect.Float64 && (to == intType || to.Kind() == reflect.Int64):
 		w.line("%s = %s(%s)", w.define(in), to.Name(), x)
 	default:
 		w.op(rt.Convert(to), in, in.X)

@@ -53,13 +53,14 @@ type Program struct {
 	// Funcs gives the slots of the SSA functions that the cell defines or uses.
 	Funcs map[*ssa.Function]*rt.Func
 
-	pkg        *ssa.Package
-	intrinsics map[string]any
-	dropped    map[token.Pos]bool
-	queue      []*ssa.Function
-	added      map[string]*rt.Func
-	code       map[*rt.Func]*rt.Code
-	place      source.Place // of what is being lowered
+	pkg         *ssa.Package
+	intrinsics  map[string]any
+	dropped     map[token.Pos]bool
+	unevaluated map[token.Pos]bool
+	queue       []*ssa.Function
+	added       map[string]*rt.Func
+	code        map[*rt.Func]*rt.Code
+	place       source.Place // of what is being lowered
 }
 
 // A Function is the Origin of each rt.Code that lower makes.
@@ -84,7 +85,7 @@ func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[
 		Linker: l, Unit: unit, intrinsics: intrinsics,
 		Types: l.Runtime.Types.Realizer(unit.Package, unit.Decl, renewed),
 		Funcs: map[*ssa.Function]*rt.Func{}, added: map[string]*rt.Func{}, code: map[*rt.Func]*rt.Code{},
-		dropped: unit.DroppedCalls(),
+		dropped: unit.DroppedCalls(), unevaluated: unevaluatedLoads(unit),
 	}
 	defer func() {
 		switch r := recover().(type) {
@@ -109,6 +110,30 @@ func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[
 			return p, nil
 		}
 	}
+}
+
+// unevaluatedLoads finds the stars in `for i := range *p` over arrays. SSA loads them, but Go allows a nil p.
+func unevaluatedLoads(unit *check.Unit) map[token.Pos]bool {
+	stars := map[token.Pos]bool{}
+	for n := range ast.Preorder(unit.File) {
+		loop, ok := n.(*ast.RangeStmt)
+		if !ok || loop.Value != nil {
+			continue
+		}
+		star, ok := ast.Unparen(loop.X).(*ast.StarExpr)
+		if !ok {
+			continue
+		}
+		_, stars[star.Star] = unit.Info.TypeOf(star).Underlying().(*types.Array)
+		for part := range ast.Preorder(star) {
+			call, isCall := part.(*ast.CallExpr)
+			unary, isUnary := part.(*ast.UnaryExpr)
+			if isCall && !unit.Info.Types[call.Fun].IsType() || isUnary && unary.Op == token.ARROW {
+				delete(stars, star.Star)
+			}
+		}
+	}
+	return stars
 }
 
 func (p *Program) buildSSA() {

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -20,22 +19,16 @@ import (
 type operand struct {
 	text string
 	typ  reflect.Type
+	// index is its place in the Code's Variables, if it is just a variable.
+	index int
 }
 
 func (o operand) String() string { return o.text }
 
-func list(operands []operand) string {
-	texts := make([]string, len(operands))
+func indexes(operands []operand) []int {
+	list := make([]int, len(operands))
 	for i, o := range operands {
-		texts[i] = o.text
-	}
-	return strings.Join(texts, ", ")
-}
-
-func typesOf(operands []operand) []reflect.Type {
-	list := make([]reflect.Type, len(operands))
-	for i, o := range operands {
-		list[i] = o.typ
+		list[i] = o.index
 	}
 	return list
 }
@@ -49,46 +42,36 @@ func (w *printer) typeName(t reflect.Type) string {
 		return t.Name()
 	}
 	if w.typeNames[t] == "" {
-		w.typeNames[t] = w.symbol("T", reflect.Zero(reflect.PointerTo(t)))
+		name := "T" + strconv.Itoa(len(w.code.Types))
+		w.code.Types[name], w.typeNames[t] = reflect.Zero(reflect.PointerTo(t)), "rt."+name
 	}
 	return w.typeNames[t]
 }
 
-func (w *printer) symbol(prefix string, value reflect.Value) string {
-	name := prefix + strconv.Itoa(len(w.code.Symbols))
-	w.code.Symbols[name] = value
-	return "rt." + name
-}
-
-// sharedSymbol names an Op without results once for each list of argument types.
-func (w *printer) sharedSymbol(name string, op rt.Op, args []operand) string {
-	key := name + typemap.Key(typesOf(args))
-	if w.shared[key] == "" {
-		w.shared[key] = w.symbol("K", rt.Bind(typemap.FuncOf(typesOf(args), nil, false), op))
-	}
-	return w.shared[key]
-}
-
 func (w *printer) input(v ssa.Value) {
-	o := operand{"p" + strconv.Itoa(len(w.inputs)), w.shadow(v.Type())}
-	w.named[v] = o
-	w.inputs = append(w.inputs, o.text+" "+w.typeName(o.typ))
-	w.code.Inputs = append(w.code.Inputs, o.typ)
+	w.named[v] = w.register(w.shadow(v.Type()))
+	w.code.Inputs = append(w.code.Inputs, w.named[v].index)
 }
 
 func (w *printer) register(t reflect.Type) operand {
-	o := operand{"v" + strconv.Itoa(len(w.registers)), t}
-	w.registers = append(w.registers, o.text+" "+w.typeName(t))
-	return o
+	index := len(w.code.Variables)
+	w.code.Variables = append(w.code.Variables, rt.Variable{TypeName: w.typeName(t)})
+	return operand{"v" + strconv.Itoa(index), t, index}
+}
+
+// A role is what a variable that all instructions share is for.
+type role struct {
+	purpose string
+	typ     reflect.Type
 }
 
 // scratch gives a register for use within one instruction.
 func (w *printer) scratch(t reflect.Type, purpose string) operand {
-	key := "scratch " + purpose + t.String()
-	if w.shared[key] == "" {
-		w.shared[key] = w.register(t).text
+	key := role{purpose, t}
+	if w.shared[key].typ == nil {
+		w.shared[key] = w.register(t)
 	}
-	return operand{w.shared[key], t}
+	return w.shared[key]
 }
 
 func (w *printer) phi(v *ssa.Phi) operand {
@@ -162,7 +145,7 @@ func (w *printer) value(v ssa.Value) operand {
 	case *ssa.Phi:
 		return w.phi(v)
 	case *ssa.Const:
-		content = constantValue(v, w.shadow(v.Type()))
+		return w.constant(v.Value, w.shadow(v.Type()))
 	case *ssa.Function:
 		if content = w.compiled(v); !content.IsValid() {
 			content = w.slot(v).Value()
@@ -172,37 +155,27 @@ func (w *printer) value(v ssa.Value) operand {
 	default:
 		panic(fmt.Sprintf("%s is used before it is defined", v.Name()))
 	}
-	w.named[v] = w.constant(forge.Cast(content, w.shadow(v.Type())))
+	w.named[v] = w.register(w.shadow(v.Type()))
+	w.code.Variables[w.named[v].index].Constant = forge.Cast(content, w.named[v].typ)
 	return w.named[v]
 }
 
-// constant gives a variable that holds content. yaegi would fold a real constant by rules of its own.
-func (w *printer) constant(content reflect.Value) operand {
-	o := operand{"k" + strconv.Itoa(len(w.globals)), content.Type()}
-	w.globals = append(w.globals, o.text+" "+w.typeName(o.typ))
-	w.code.Constants[o.text] = content
-	return o
-}
-
-// literal is like value, but spells out the simplest constants. It is for where yaegi cannot fold them.
-func (w *printer) literal(v ssa.Value) operand {
-	if c, ok := v.(*ssa.Const); ok && c.Value != nil {
-		t := w.shadow(c.Type())
-		if t.Kind() == reflect.String {
-			return operand{strconv.QuoteToASCII(constant.StringVal(c.Value)), t}
-		}
-		if n, exact := constant.Int64Val(constant.ToInt(c.Value)); isInteger(t) && exact && n >= 0 {
-			return operand{strconv.FormatInt(n, 10), t}
-		}
+// constant gives a variable that holds value or, for nil, a zero. yaegi would fold a real constant by rules of its own.
+func (w *printer) constant(value constant.Value, t reflect.Type) operand {
+	purpose := "zero"
+	if value != nil {
+		purpose = "constant " + value.ExactString()
 	}
-	return w.value(v)
+	o := w.scratch(t, purpose)
+	w.code.Variables[o.index].Constant = constantValue(value, t)
+	return o
 }
 
 func (w *printer) operands(values ...ssa.Value) []operand {
 	var operands []operand
 	for _, v := range values {
 		if v != nil {
-			operands = append(operands, w.literal(v))
+			operands = append(operands, w.value(v))
 		}
 	}
 	return operands
@@ -212,22 +185,24 @@ func isInteger(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind()
 
 func isSigned(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Int64 }
 
-func constantValue(c *ssa.Const, t reflect.Type) reflect.Value {
+func constantValue(value constant.Value, t reflect.Type) reflect.Value {
 	v := reflect.New(t).Elem()
 	switch {
-	case c.Value == nil:
+	case value == nil:
 	case t.Kind() == reflect.Bool:
-		v.SetBool(constant.BoolVal(c.Value))
+		v.SetBool(constant.BoolVal(value))
 	case t.Kind() == reflect.String:
-		v.SetString(constant.StringVal(c.Value))
+		v.SetString(constant.StringVal(value))
 	case v.CanInt():
-		v.SetInt(c.Int64())
+		n, _ := constant.Int64Val(constant.ToInt(value))
+		v.SetInt(n)
 	case v.CanUint():
-		v.SetUint(c.Uint64())
+		n, _ := constant.Uint64Val(constant.ToInt(value))
+		v.SetUint(n)
 	case v.CanFloat():
-		v.SetFloat(floatValue(c.Value, t.Size()))
+		v.SetFloat(floatValue(value, t.Size()))
 	default:
-		v.SetComplex(complex(floatValue(constant.Real(c.Value), t.Size()/2), floatValue(constant.Imag(c.Value), t.Size()/2)))
+		v.SetComplex(complex(floatValue(constant.Real(value), t.Size()/2), floatValue(constant.Imag(value), t.Size()/2)))
 	}
 	return v
 }
@@ -260,28 +235,35 @@ func (p *Program) librarySymbol(obj types.Object) reflect.Value {
 
 // assign copies a value, whose shadow may differ where Go's types are merely assignable.
 func (w *printer) assign(to, from operand) {
-	if to.typ == from.typ {
+	switch {
+	case to.typ == from.typ:
 		w.line("%s = %s", to, from)
-	} else {
+	case to.index > 0 && from.index > 0:
 		w.apply(rt.Same, []operand{to}, from)
+	default: // A task reaches only variables.
+		cast := w.scratch(to.typ, "cast")
+		if from.index == 0 {
+			cast = w.scratch(from.typ, "cast")
+		}
+		w.assign(cast, from)
+		w.assign(to, cast)
 	}
+}
+
+// ask gives the statement that has a task done.
+func (w *printer) ask(task rt.Task) string {
+	task.Place = w.at
+	w.code.Tasks = append(w.code.Tasks, task)
+	return "v0 = " + strconv.Itoa(len(w.code.Tasks))
 }
 
 // apply writes a call of op.
 func (w *printer) apply(op rt.Op, results []operand, args ...operand) {
-	w.callSymbol(rt.Bind(typemap.FuncOf(typesOf(args), typesOf(results), false), op), results, args)
+	w.line("%s", w.ask(rt.Task{Op: op, Args: indexes(args), Results: indexes(results)}))
 }
 
-func (w *printer) callSymbol(fn reflect.Value, results, args []operand) {
-	if len(results) > 0 {
-		w.out.WriteString(list(results) + " = ")
-	}
-	w.line("%s(%s)", w.symbol("K", fn), list(args))
-}
-
-// op writes the Op of an instruction that may panic.
+// op writes the Op of an instruction.
 func (w *printer) op(op rt.Op, instruction ssa.Instruction, args ...ssa.Value) {
-	w.mark()
 	operands := w.operands(args...)
 	var results []operand
 	if v, ok := instruction.(ssa.Value); ok {

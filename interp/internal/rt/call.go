@@ -9,20 +9,9 @@ import (
 	"github.com/sluice/sluice/interp/internal/source"
 )
 
-// StackLimit is where recursion counts as endless. The runtime's own limit, which ends the process, is four times this.
+// StackLimit is where recursion counts as endless, in bytes of stack or of frames.
+// The runtime's own limit, which ends the process, is four times this.
 const StackLimit = 240 << 20
-
-type frame struct {
-	caller *frame
-	code   *Code
-	at     int
-	// deferred holds the calls to make on the way out, and results the addresses of
-	// the variables to return after a recovery.
-	deferred []deferredCall
-	results  values
-	// handles is the panic that a recover in this frame would stop.
-	handles *Panic
-}
 
 type deferredCall struct {
 	op   Op
@@ -88,23 +77,25 @@ func (t *thread) caught(value any) *Panic {
 	if p, ok := value.(*Panic); ok {
 		return p
 	}
-	if p := t.escaped; p != nil && forge.WordsOf(p.Value) == forge.WordsOf(value) {
+	if p := t.escaped; p != nil && !p.recovered && forge.WordsOf(p.Value) == forge.WordsOf(value) {
 		return p // It has only passed through a library.
 	}
 	return &Panic{Value: value, Trace: t.trace()}
 }
 
-// try calls op. Recovering in every frame keeps a deep panic linear: yaegi's frames
-// recover and panic again, which without this leaves all of them on the stack.
-func (t *thread) try(op Op, args values) (results values, p *Panic) {
-	top := t.top
-	defer func() {
-		if value := recover(); value != nil {
-			p = t.caught(value)
-			t.top = top
-		}
-	}()
-	return op(args), nil
+// catch is deferred. It stops a panic, stores it in p, and makes top the running frame again.
+func (t *thread) catch(top *frame, p **Panic) {
+	if value := recover(); value != nil {
+		*p = t.caught(value)
+		t.top = top
+	}
+}
+
+// try calls op, and gives its panic if any.
+func (t *thread) try(op Op, args values) (p *Panic) {
+	defer t.catch(t.top, &p)
+	op(args)
+	return nil
 }
 
 // enter is the way in from compiled code.
@@ -136,45 +127,61 @@ func (c *Closure) invoke(args values) values {
 	return results
 }
 
-func (c *Closure) call(t *thread, args values) (values, *Panic) {
-	code := c.Func.Code()
-	if code.load.Do(code.compile); code.err != nil {
+// call gives results that last until the thread's next call returns.
+func (c *Closure) call(t *thread, args values) (results values, p *Panic) {
+	f := t.push(c.Func.Code())
+	captured := len(c.Captured)
+	f.set(f.code.Inputs[:captured], c.Captured)
+	f.set(f.code.Inputs[captured:], args)
+
+	returned := false
+	defer func() {
+		if !returned {
+			t.abandon(f)
+		}
+		t.top = f.caller
+	}()
+	if p = f.run(t); p == nil {
+		results = f.get(f.code.Outputs)
+	} else if p = t.unwind(f, p); p == nil {
+		results = f.recoveredResults(c.Func.results)
+	}
+	returned = true
+	if t.spent != nil {
+		t.spent.release()
+	}
+	t.spent = f
+	return results, p
+}
+
+func (t *thread) push(code *Code) *frame {
+	if code.once.Do(code.load); code.err != nil {
 		t.stop(fmt.Errorf("the interpreter could not load %s, which is a fault in Sluice: %w", Step{Function: code.Name, Place: code.Places[0]}, code.err))
 	}
-	if forge.StackUsed() > StackLimit {
+	var depth uintptr
+	if t.top != nil {
+		depth = t.top.depth
+	}
+	if depth > StackLimit || forge.StackUsed() > StackLimit {
 		t.stop(ErrOverflow)
 	}
 	if t.run.stopped {
 		t.poll()
 	}
-
-	f := &frame{caller: t.top, code: code}
+	f := code.frame()
+	f.caller, f.depth, t.top = t.top, depth+min(code.frameSize, StackLimit/16), f
 	if !code.Wrapper {
 		f.handles, t.offered = t.offered, nil
 	}
-	t.top = f
-	inputs := make(values, 0, 2+len(code.Inputs))
-	inputs = append(append(append(inputs, reflect.ValueOf(&f.at), reflect.ValueOf(&t.run.stopped)), c.Captured...), args...)
-	castAll(inputs[2:], code.Inputs)
+	return f
+}
 
-	returned := false
-	defer func() {
-		if !returned { // The goroutine is exiting.
-			t.top = f
-			if p := t.unwind(f, nil); p != nil && !t.run.stopped {
-				t.run.fail(&Failure{Panic: p, Trace: p.Trace})
-			}
-		}
-		t.top = f.caller
-	}()
-	results, p := t.try(code.body, inputs)
-	if p != nil {
-		if p = t.unwind(f, p); p == nil {
-			results = f.recoveredResults(c.Func.results)
-		}
+// abandon makes the deferred calls of a frame whose goroutine is exiting.
+func (t *thread) abandon(f *frame) {
+	t.top = f
+	if p := t.unwind(f, nil); p != nil && !t.run.stopped {
+		t.run.fail(&Failure{Panic: p, Trace: p.Trace})
 	}
-	returned = true
-	return results, p
 }
 
 // unwind makes the deferred calls that f has left, and gives the panic that remains.
@@ -188,7 +195,7 @@ func (t *thread) unwind(f *frame, p *Panic) *Panic {
 		if call.mayRecover {
 			t.offered = p
 		}
-		_, next := t.try(call.op, call.args)
+		next := t.try(call.op, call.args)
 		t.offered = nil
 		if next != nil {
 			p = next
@@ -223,13 +230,13 @@ func KeepResult(i, n int) Op {
 		if f.results == nil {
 			f.results = make(values, n)
 		}
-		f.results[i] = args[0]
+		f.results[i] = kept(args)[0]
 		return nil
 	}
 }
 
 // Frame is the Op that gives the running frame, for the body of a range over a function to defer to.
-func Frame(values) values { return values{reflect.ValueOf(currentThread().top)} }
+func Frame(args values) values { return give(args, reflect.ValueOf(currentThread().top)) }
 
 // Defer is the Op that defers op. With toFrame, its first argument is the frame to defer to.
 func Defer(op Op, toFrame, mayRecover bool) Op {
@@ -238,7 +245,7 @@ func Defer(op Op, toFrame, mayRecover bool) Op {
 		if toFrame {
 			f, args = (*frame)(forge.Word(args[0])), args[1:]
 		}
-		f.deferred = append(f.deferred, deferredCall{op, args, mayRecover})
+		f.deferred = append(f.deferred, deferredCall{op, kept(args), mayRecover})
 		return nil
 	}
 }

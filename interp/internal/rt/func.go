@@ -1,32 +1,29 @@
 // Package rt runs lowered code: yaegi runs the body of each function, and this
 // package does all that yaegi cannot be trusted with.
 //
-// A body is flat Go with one variable for each value, and it calls out through an
-// [Op] for anything but arithmetic, loads, stores and jumps. Each body is a yaegi
+// A body is flat Go with one variable for each value, and it asks for a [Task] to
+// do anything but arithmetic, loads, stores and jumps. Each body is a yaegi
 // program of its own, compiled when first called.
 //
-//   - func.go: functions and closures, and loading a body into yaegi.
-//   - call.go: frames, defer, panic and recover, and the user's trace.
+//   - code.go: bodies and their frames; yaegi.go: compiling them.
+//   - func.go: functions and closures.
+//   - call.go: calls, defer, panic and recover, and the user's trace.
 //   - thread.go: goroutines, and the [Run] that can stop them.
 //   - ops_*.go: the operations, by the kind of value.
 //   - library.go: the library functions that must not end or block the process.
 //   - renew.go: moving values to types that have gained methods.
 //
 // An Op's arguments and results have the right layout but any type, so it casts
-// what it needs with forge.Cast.
+// what it needs with forge.Cast. The arguments are the frame's own variables, so
+// an Op copies any that it keeps. The list itself is the Op's to overwrite.
 package rt
 
 import (
-	"fmt"
-	"io"
 	"reflect"
 	"sync"
 	"sync/atomic"
 
-	"github.com/traefik/yaegi/interp"
-
 	"github.com/sluice/sluice/interp/internal/forge"
-	"github.com/sluice/sluice/interp/internal/source"
 )
 
 // An Op is a step of a body that runs compiled.
@@ -34,13 +31,21 @@ type Op = forge.Body
 
 type values = []reflect.Value
 
-// Bind makes op callable from yaegi as a function of the given type.
-func Bind(signature reflect.Type, op Op) reflect.Value {
-	results := make([]reflect.Type, signature.NumOut())
-	for i := range results {
-		results[i] = signature.Out(i)
+// give makes an Op's results, in the room of its arguments.
+func give(args values, results ...reflect.Value) values { return append(args[:0], results...) }
+
+// kept copies arguments that must outlast their Op.
+func kept(args values) values {
+	copies := make(values, len(args))
+	for i, v := range args {
+		if v.Kind() == reflect.Pointer {
+			copies[i] = forge.FromWord(forge.Word(v), v.Type())
+		} else {
+			copies[i] = reflect.New(v.Type()).Elem()
+			copies[i].Set(v)
+		}
 	}
-	return reflect.MakeFunc(signature, func(args values) values { return castAll(op(args), results) })
+	return copies
 }
 
 func castAll(list values, to []reflect.Type) values {
@@ -48,53 +53,6 @@ func castAll(list values, to []reflect.Type) values {
 		list[i] = forge.Cast(list[i], t)
 	}
 	return list[:len(to)]
-}
-
-// Code is the lowered body of a function.
-type Code struct {
-	// Name is what traces call the function. It is empty for a cell's statements.
-	Name string
-	// Source declares func Body(at *int, stop *bool, captured..., parameters..., registers...).
-	// Callers leave out the registers, which yaegi then makes as zero values.
-	Source string
-	// Symbols are those of the package rt that Source imports.
-	Symbols map[string]reflect.Value
-	// Constants are the values of the variables that Source declares.
-	Constants map[string]reflect.Value
-	// Inputs are the types that Body gives to captured variables and parameters.
-	Inputs []reflect.Type
-	// Places are the lines that *at counts through.
-	Places []source.Place
-	// Wrapper is set if the function only passes a call on, and is not the user's.
-	Wrapper bool
-	// Origin is for whoever lowered it.
-	Origin any
-
-	load sync.Once
-	body forge.Body
-	err  error
-}
-
-// compile hands the body to yaegi.
-func (c *Code) compile() {
-	defer func() {
-		if r := recover(); r != nil {
-			c.err = fmt.Errorf("%v", r)
-		}
-	}()
-	y := interp.New(interp.Options{Stdout: io.Discard, Stderr: io.Discard})
-	if c.err = y.Use(interp.Exports{"rt/rt": c.Symbols}); c.err != nil {
-		return
-	}
-	if _, c.err = y.Eval(c.Source); c.err != nil {
-		return
-	}
-	globals := y.Globals()
-	for name, value := range c.Constants {
-		globals[name].Set(value)
-	}
-	c.body = forge.BodyOf(forge.Word(y.Symbols("main")["main"]["Body"]))
-	c.Source, c.Symbols, c.Constants = "", nil, nil
 }
 
 // A Func is the slot through which a function is called. A method that is declared again keeps its slot.
@@ -134,7 +92,7 @@ func (f *Func) Call(args values) values { return f.plain.invoke(args) }
 
 // MakeClosure is the Op that binds f to the addresses of the variables it captures.
 func (f *Func) MakeClosure(captured values) values {
-	return values{(&Closure{Func: f, Captured: captured}).value()}
+	return give(captured, (&Closure{Func: f, Captured: kept(captured)}).value())
 }
 
 // A Closure is what a Go function value from a session leads to.
@@ -169,6 +127,9 @@ func CallValue(signature reflect.Type) Op {
 
 // CallCompiled gives a function that calls fn, whose layout is that of signature. signature is not variadic.
 func CallCompiled(signature reflect.Type) func(fn reflect.Value, args values) values {
+	if call := typedCall(signature); call != nil {
+		return call
+	}
 	var parameters []reflect.Type
 	for t := range signature.Ins() {
 		parameters = append(parameters, t)
@@ -176,4 +137,37 @@ func CallCompiled(signature reflect.Type) func(fn reflect.Value, args values) va
 	return func(fn reflect.Value, args values) values {
 		return forge.Cast(fn, signature).Call(castAll(args, parameters))
 	}
+}
+
+// typedCall gives a call without reflect for the commonest signatures of packages math, strings and unicode, or else nil.
+func typedCall(signature reflect.Type) func(fn reflect.Value, args values) values {
+	switch reflect.Zero(signature).Interface().(type) {
+	case func(float64) float64:
+		return callWithOne[float64, float64]
+	case func(string) string:
+		return callWithOne[string, string]
+	case func(string) []string:
+		return callWithOne[string, []string]
+	case func(rune) bool:
+		return callWithOne[rune, bool]
+	case func(float64, float64) float64:
+		return callWithTwo[float64, float64]
+	case func(string, string) bool:
+		return callWithTwo[string, bool]
+	case func(string, string) int:
+		return callWithTwo[string, int]
+	case func(string, string) string:
+		return callWithTwo[string, string]
+	case func(string, string) []string:
+		return callWithTwo[string, []string]
+	}
+	return nil
+}
+
+func callWithOne[A, R any](fn reflect.Value, args values) values {
+	return give(args, reflect.ValueOf(forge.Load[func(A) R](fn)(forge.Load[A](args[0]))))
+}
+
+func callWithTwo[A, R any](fn reflect.Value, args values) values {
+	return give(args, reflect.ValueOf(forge.Load[func(A, A) R](fn)(forge.Load[A](args[0]), forge.Load[A](args[1]))))
 }

@@ -38,7 +38,7 @@ func (r *Runtime) MakeReader(into reflect.Type) Op {
 	file, input := r.MakeInterface(reflect.TypeFor[*os.File](), into), r.MakeInterface(reflect.TypeFor[stdin](), into)
 	return func(args values) values {
 		if r.Stdin != nil && (*os.File)(forge.Word(args[0])) == os.Stdin {
-			return input(one(stdin{os.Stdin, r.Stdin}))
+			return input(one(args, stdin{os.Stdin, r.Stdin}))
 		}
 		return file(args)
 	}

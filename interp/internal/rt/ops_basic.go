@@ -6,10 +6,13 @@ import (
 	"github.com/sluice/sluice/interp/internal/forge"
 )
 
-func one(x any) values { return values{reflect.ValueOf(x)} }
+func one(args values, x any) values { return give(args, reflect.ValueOf(x)) }
 
-// Same is the Op that gives its arguments back, for Bind to cast.
+// Same is the Op that gives its arguments back, to be stored as another type.
 func Same(args values) values { return args }
+
+// DivideByZero is the Op for an integer divisor of zero.
+func DivideByZero(values) values { panic(runtimeError("runtime error: integer divide by zero")) }
 
 // NegativeShift is the Op for a shift by a negative count.
 func NegativeShift(values) values { panic(runtimeError("runtime error: negative shift amount")) }
@@ -21,15 +24,15 @@ func Convert(t reflect.Type) Op {
 		numeric := t.Kind() >= reflect.Int && t.Kind() <= reflect.Float64
 		switch {
 		case numeric && x.Kind() == reflect.Float32:
-			return one(convertNumber(float32(x.Float()), t.Kind()))
+			return one(args, convertNumber(float32(x.Float()), t.Kind()))
 		case numeric && x.CanFloat():
-			return one(convertNumber(x.Float(), t.Kind()))
+			return one(args, convertNumber(x.Float(), t.Kind()))
 		case numeric && x.CanInt():
-			return one(convertNumber(x.Int(), t.Kind()))
+			return one(args, convertNumber(x.Int(), t.Kind()))
 		case numeric:
-			return one(convertNumber(x.Uint(), t.Kind()))
+			return one(args, convertNumber(x.Uint(), t.Kind()))
 		}
-		return values{x.Convert(t)}
+		return give(args, x.Convert(t))
 	}
 }
 
@@ -82,7 +85,7 @@ func Extreme(greatest bool) Op {
 				best.SetString(extreme(greatest, best.String(), x.String()))
 			}
 		}
-		return values{best}
+		return give(args, best)
 	}
 }
 
@@ -105,14 +108,14 @@ func Complex(name string, t reflect.Type) Op {
 		default:
 			result.SetComplex(complex(args[0].Float(), args[1].Float()))
 		}
-		return values{result}
+		return give(args, result)
 	}
 }
 
 // Equal is the Op of == for structs, arrays and interfaces of type t.
 func Equal(t reflect.Type) Op {
 	return func(args values) values {
-		return one(forge.Cast(args[0], t).Interface() == forge.Cast(args[1], t).Interface())
+		return one(args, forge.Cast(args[0], t).Interface() == forge.Cast(args[1], t).Interface())
 	}
 }
 

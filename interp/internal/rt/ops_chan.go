@@ -14,7 +14,7 @@ func MakeChan(t reflect.Type) Op {
 		if size < 0 {
 			panic(runtimeError("makechan: size out of range"))
 		}
-		return values{reflect.MakeChan(t, size)}
+		return give(args, reflect.MakeChan(t, size))
 	}
 }
 
@@ -45,7 +45,7 @@ func Receive(t reflect.Type) Op {
 		if !value.IsValid() {
 			_, value, ok = wait([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: channel}})
 		}
-		return values{value, reflect.ValueOf(ok)}
+		return give(args, value, reflect.ValueOf(ok))
 	}
 }
 

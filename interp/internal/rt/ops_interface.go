@@ -28,6 +28,9 @@ func (b *boxer) box(x any) (boxed reflect.Value, ok bool) {
 		return reflect.Zero(b.into), false
 	}
 	types := b.runtime.Types
+	if b.into.NumMethod() == 0 && types.Generation() == 0 {
+		return reflect.ValueOf(forge.WordsOf(x)), true
+	}
 	key := boxKey{reflect.TypeOf(x), types.Generation()}
 	first, known := b.words.Load(key)
 	if !known {
@@ -62,7 +65,7 @@ func (r *Runtime) MakeInterface(from, into reflect.Type) Op {
 		if !ok && x != nil {
 			currentThread().stop(fmt.Errorf("%T no longer implements %s, as a method was declared again; run this code's cell again", x, into))
 		}
-		return values{boxed}
+		return give(args, boxed)
 	}
 }
 
@@ -84,7 +87,7 @@ func (r *Runtime) Assert(from, to reflect.Type, commaOK bool) Op {
 		if !ok && !commaOK {
 			panic(runtimeError("interface conversion: " + mismatch(from, reflect.TypeOf(x), to)))
 		}
-		return values{value, reflect.ValueOf(ok)}
+		return give(args, value, reflect.ValueOf(ok))
 	}
 }
 
@@ -128,6 +131,10 @@ func Invoke(t reflect.Type, name string) Op {
 			panic(nilDereference())
 		}
 		args[0] = reflect.ValueOf(receiver.Data)
-		return call(receiver.Method(method.Index, signature), args)
+		fn := receiver.Method(method.Index, signature)
+		if c := ClosureOf(fn); c != nil {
+			return c.invoke(args)
+		}
+		return call(fn, args)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // MakeMap is the Op of make.
 func MakeMap(t reflect.Type) Op {
-	return func(values) values { return values{reflect.MakeMap(t)} }
+	return func(args values) values { return give(args, reflect.MakeMap(t)) }
 }
 
 // Lookup is the Op of m[k]. It gives the value and whether it was found.
@@ -19,9 +19,9 @@ func Lookup(t reflect.Type) Op {
 	return func(args values) values {
 		value := forge.Cast(args[0], t).MapIndex(forge.Cast(args[1], key))
 		if !value.IsValid() {
-			return values{zero, reflect.ValueOf(false)}
+			return give(args, zero, reflect.ValueOf(false))
 		}
-		return values{value, reflect.ValueOf(true)}
+		return give(args, value, reflect.ValueOf(true))
 	}
 }
 
@@ -40,7 +40,9 @@ func Update(t reflect.Type) Op {
 
 // RangeMap is the Op that starts a range.
 func RangeMap(t reflect.Type) Op {
-	return func(args values) values { return values{reflect.ValueOf(forge.Cast(args[0], t).MapRange())} }
+	return func(args values) values {
+		return give(args, reflect.ValueOf(forge.FromWord(forge.Word(args[0]), t).MapRange()))
+	}
 }
 
 // NextEntry is the Op that gives whether there is another entry, and its key and value.
@@ -48,20 +50,20 @@ func NextEntry(t reflect.Type) Op {
 	return func(args values) values {
 		entries := (*reflect.MapIter)(forge.Word(args[0]))
 		if !entries.Next() {
-			return values{reflect.ValueOf(false), reflect.Zero(t.Key()), reflect.Zero(t.Elem())}
+			return give(args, reflect.ValueOf(false), reflect.Zero(t.Key()), reflect.Zero(t.Elem()))
 		}
-		return values{reflect.ValueOf(true), entries.Key(), entries.Value()}
+		return give(args, reflect.ValueOf(true), entries.Key(), entries.Value())
 	}
 }
 
 // Len is the Op of len, here for any type.
 func Len(t reflect.Type) Op {
-	return func(args values) values { return values{reflect.ValueOf(forge.Cast(args[0], t).Len())} }
+	return func(args values) values { return give(args, reflect.ValueOf(forge.Cast(args[0], t).Len())) }
 }
 
 // Cap is the Op of cap, for any type.
 func Cap(t reflect.Type) Op {
-	return func(args values) values { return values{reflect.ValueOf(forge.Cast(args[0], t).Cap())} }
+	return func(args values) values { return give(args, reflect.ValueOf(forge.Cast(args[0], t).Cap())) }
 }
 
 // Clear is the Op of clear, also for slices.

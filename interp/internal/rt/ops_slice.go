@@ -70,14 +70,14 @@ func Slice(hasLow, hasHigh, hasMax bool) Op {
 		low, high := bound(hasLow, 0), bound(hasHigh, x.Len())
 		switch {
 		case x.Kind() == reflect.String:
-			return values{reflect.ValueOf(x.String()[low:high])}
+			return give(args, reflect.ValueOf(x.String()[low:high]))
 		case hasMax:
 			limit := bound(true, 0)
 			_ = make([]struct{}, x.Cap())[low:high:limit]
-			return values{x.Slice3(low, high, limit)}
+			return give(args, x.Slice3(low, high, limit))
 		}
 		sliceLike(x.Cap(), low, high)
-		return values{x.Slice(low, high)}
+		return give(args, x.Slice(low, high))
 	}
 }
 
@@ -97,7 +97,7 @@ func MakeSlice(t reflect.Type) Op {
 		if !fits(capacity) || capacity < length {
 			panic(runtimeError("runtime error: makeslice: cap out of range"))
 		}
-		return values{reflect.MakeSlice(t, length, capacity)}
+		return give(args, reflect.MakeSlice(t, length, capacity))
 	}
 }
 
@@ -114,12 +114,12 @@ func Append(args values) values {
 	if args[0].Len()+args[1].Len() < 0 {
 		panic(runtimeError("runtime error: growslice: len out of range"))
 	}
-	return values{reflect.AppendSlice(args[0], like(args[1], args[0]))}
+	return give(args, reflect.AppendSlice(args[0], like(args[1], args[0])))
 }
 
 // Copy is the Op of copy.
 func Copy(args values) values {
-	return values{reflect.ValueOf(reflect.Copy(args[0], like(args[1], args[0])))}
+	return give(args, reflect.ValueOf(reflect.Copy(args[0], like(args[1], args[0]))))
 }
 
 // ArrayPointer is the Op that converts a slice to a pointer to an array of n.
@@ -128,7 +128,7 @@ func ArrayPointer(n int) Op {
 		if args[0].Len() < n {
 			panic(runtimeError(fmt.Sprintf("runtime error: cannot convert slice with length %d to array or pointer to array with length %d", args[0].Len(), n)))
 		}
-		return values{reflect.ValueOf(args[0].UnsafePointer())}
+		return give(args, reflect.ValueOf(args[0].UnsafePointer()))
 	}
 }
 
@@ -138,7 +138,9 @@ type runes struct {
 }
 
 // RangeString is the Op that starts a range over a string.
-func RangeString(args values) values { return values{reflect.ValueOf(&runes{text: args[0].String()})} }
+func RangeString(args values) values {
+	return give(args, reflect.ValueOf(&runes{text: args[0].String()}))
+}
 
 // NextRune is the Op that gives whether there is another rune, and its index and value.
 func NextRune(args values) values {
@@ -146,5 +148,5 @@ func NextRune(args values) values {
 	at := rest.at
 	r, size := utf8.DecodeRuneInString(rest.text[at:])
 	rest.at += size
-	return values{reflect.ValueOf(size > 0), reflect.ValueOf(at), reflect.ValueOf(r)}
+	return give(args, reflect.ValueOf(size > 0), reflect.ValueOf(at), reflect.ValueOf(r))
 }

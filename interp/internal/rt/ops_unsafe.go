@@ -11,24 +11,26 @@ import (
 func Unsafe(name string, result reflect.Type) Op {
 	switch name {
 	case "Add":
-		return func(args values) values { return one(unsafe.Add(forge.Word(args[0]), integer(args[1]))) }
+		return func(args values) values { return one(args, unsafe.Add(forge.Word(args[0]), integer(args[1]))) }
 	case "Slice":
 		return func(args values) values {
-			return values{reflect.SliceAt(result.Elem(), forge.Word(args[0]), integer(args[1]))}
+			return give(args, reflect.SliceAt(result.Elem(), forge.Word(args[0]), integer(args[1])))
 		}
 	case "String":
-		return func(args values) values { return one(unsafe.String((*byte)(forge.Word(args[0])), integer(args[1]))) }
+		return func(args values) values {
+			return one(args, unsafe.String((*byte)(forge.Word(args[0])), integer(args[1])))
+		}
 	case "SliceData", "StringData":
-		return func(args values) values { return one(args[0].UnsafePointer()) }
+		return func(args values) values { return one(args, args[0].UnsafePointer()) }
 	}
 	return nil
 }
 
 // PointerToInteger is the Op of uintptr(p).
-func PointerToInteger(args values) values { return one(uintptr(forge.Word(args[0]))) }
+func PointerToInteger(args values) values { return one(args, uintptr(forge.Word(args[0]))) }
 
 // IntegerToPointer is the Op of unsafe.Pointer(n).
 func IntegerToPointer(args values) values {
 	address := uintptr(args[0].Uint())
-	return one(*(*unsafe.Pointer)(unsafe.Pointer(&address)))
+	return one(args, *(*unsafe.Pointer)(unsafe.Pointer(&address)))
 }

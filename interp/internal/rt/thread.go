@@ -129,7 +129,7 @@ func (r *Runtime) Run(ctx context.Context, code func()) *Failure {
 		main.Store(t)
 		failure := &Failure{Err: errGoexit}
 		defer func() { t.unregister(); done <- failure }()
-		if _, p := t.try(func(values) values { code(); return nil }, nil); p != nil {
+		if p := t.try(func(values) values { code(); return nil }, nil); p != nil {
 			failure = &Failure{Panic: p, Trace: p.Trace}
 		} else {
 			failure = nil
@@ -201,6 +201,8 @@ type thread struct {
 	goroutine unsafe.Pointer
 	run       *Run
 	top       *frame
+	// spent is the frame that returned last, and still holds its results.
+	spent *frame
 	// offered is the panic that the next function called may recover.
 	offered *Panic
 	// escaped is the last panic to pass into compiled code.
@@ -268,20 +270,14 @@ func (t *thread) poll() {
 	}
 }
 
-// Poll is the Op that a body calls when it sees *stop.
-func Poll(values) values {
-	currentThread().poll()
-	return nil
-}
-
 // Go is the Op that starts op on a new goroutine.
 func Go(op Op) Op {
 	return func(args values) values {
-		run := currentThread().run
+		run, args := currentThread().run, kept(args)
 		go func() {
 			t := register(run)
 			defer t.unregister()
-			if _, p := t.try(op, args); p != nil {
+			if p := t.try(op, args); p != nil {
 				run.fail(&Failure{Panic: p, Trace: p.Trace})
 			}
 		}()

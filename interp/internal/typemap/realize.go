@@ -172,7 +172,7 @@ func (r *Realizer) named(t *types.Named) reflect.Type {
 	switch {
 	case obj.Pkg() == nil && obj.Name() == "error":
 		return reflect.TypeFor[error]()
-	case obj.Pkg() == nil:
+	case obj.Pkg() == nil || obj.Pkg().Path() == "$ssa":
 		return reflect.TypeFor[struct{}]() // SSA's own, for a list of deferred calls
 	case r.isCompiled(t):
 		return r.compiledType(t)
