@@ -52,11 +52,11 @@ func (s *bag) sortOnDisk(space *spill.Space) {
 	if s.fn != List {
 		s.sorted = sorter.New(space, s.schema, key.Ascending([]int{0, 1}), -1)
 		s.writer = s.sorted.Writer()
-		s.grow(s.groups)
+		s.grow(s.groups, 0)
 	}
 }
 
-func (s *bag) grow(groups int) {
+func (s *bag) grow(groups, _ int) {
 	if s.groups = groups; s.sorted != nil {
 		s.counts = append(s.counts, make([]int64, groups-len(s.counts))...)
 	}

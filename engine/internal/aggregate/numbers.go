@@ -9,8 +9,8 @@ import (
 
 // A state holds what one or more aggregates know of each group.
 type state interface {
-	// grow makes room for so many groups in all.
-	grow(groups int)
+	// grow extends the state to so many groups. If that takes new memory, it is enough for room.
+	grow(groups, room int)
 	// add takes in input rows. Row i is at pos+i and belongs to group ids[i].
 	add(b *column.Batch, ids []int32, pos int64)
 	// partial gives the types of export's vectors.
@@ -27,7 +27,12 @@ type state interface {
 // cells is the array behind a state of fixed size.
 type cells[T any] struct{ of []T }
 
-func (c *cells[T]) grow(groups int) { c.of = column.Grow(c.of, groups-len(c.of))[:groups] }
+func (c *cells[T]) grow(groups, room int) {
+	if groups > cap(c.of) {
+		c.of = column.Grow(c.of, room-len(c.of))
+	}
+	c.of = c.of[:groups]
+}
 
 // ints and floats make a vector of one number from each group's cell.
 func (c *cells[T]) ints(groups []int32, get func(*T) int64) *column.Vector {

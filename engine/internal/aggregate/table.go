@@ -141,14 +141,14 @@ func (l *layout) newTable() *table {
 	}
 	if len(l.keys) == 0 {
 		t.groups.Insert(&column.Batch{Len: 1}, nil)
-		t.grow(1)
+		t.grow()
 	}
 	return t
 }
 
-func (t *table) grow(groups int) {
+func (t *table) grow() {
 	for _, s := range t.states {
-		s.grow(groups)
+		s.grow(t.groups.Len(), t.groups.Room())
 	}
 }
 
@@ -167,7 +167,7 @@ func (t *table) assign(keys *column.Batch) {
 	} else {
 		t.ids = t.groups.Insert(keys, t.ids)
 	}
-	t.grow(t.groups.Len())
+	t.grow()
 }
 
 func (t *table) add(b *column.Batch, pos int64) {

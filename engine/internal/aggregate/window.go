@@ -51,7 +51,7 @@ func (w window) ofGroup(spec Spec, t *column.Type) (*column.Vector, error) {
 	l := &layout{input: w.schema}
 	l.require(spec)
 	s := l.newState(l.needs[0])
-	s.grow(len(w.bounds) - 1)
+	s.grow(len(w.bounds)-1, len(w.bounds)-1)
 	s.add(w.batch, w.ids, 0)
 	if values, ok := s.(*bag); ok {
 		if err := values.seal(); err != nil {

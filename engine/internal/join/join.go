@@ -196,7 +196,7 @@ func (j *Join) Built(parallelism int) error {
 		for i, b := range batches {
 			parts[i], b.rows.Cols[c] = b.rows.Cols[c], nil
 		}
-		rows.Cols[c] = column.Concat(j.build.schema[c].Type, parts...)
+		rows.Cols[c] = shareRepeats(column.Concat(j.build.schema[c].Type, parts...))
 		return nil
 	})
 	if err != nil {

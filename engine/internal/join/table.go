@@ -134,3 +134,24 @@ func (m *matcher) probe(rows *column.Batch, earlier []bool, last bool, emit func
 	}
 	return flush()
 }
+
+// shareRepeats stores each text of a long column once, if there are few different ones, as with a
+// category. Probes fetch rows at random, and the steps after them then find the text in the cache.
+func shareRepeats(v *column.Vector) *column.Vector {
+	const longColumn, fewTexts = 1 << 16, 1 << 11
+	if v.Type.Kind != column.String || v.Len < longColumn {
+		return v
+	}
+	texts, ids := key.NewTable(column.Schema{{Type: v.Type}}), make([]int32, v.Len)
+	for i, some := range (&column.Batch{Len: v.Len, Cols: []*column.Vector{v}}).Split(column.BatchRows) {
+		if texts.Insert(some, ids[i*column.BatchRows:]); texts.Len() > fewTexts {
+			return v
+		}
+	}
+	shared := texts.Keys().Cols[0]
+	for i, id := range ids {
+		v.Spans[i] = shared.Spans[id]
+	}
+	v.Data = shared.Data
+	return v
+}

@@ -18,6 +18,8 @@ type Table struct {
 
 	dense []int32 // id plus one of key base+i; in use while slots is nil
 	base  int64
+	// The range of the keys in dense.
+	low, high int64
 
 	own Finder
 }
@@ -36,6 +38,10 @@ const minSlots = 256
 
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.keys.Len }
+
+// Room returns how many keys to make room for in an array by id that has become too short.
+// Doubling would copy such an array many times over while a known range of keys fills up.
+func (t *Table) Room() int { return max(t.Len(), min(int(t.high-t.low+1), 16*t.Len())) }
 
 // Keys returns the keys by id. The batch is the table's own, and grows with it.
 func (t *Table) Keys() *column.Batch { return t.keys }
@@ -233,8 +239,9 @@ func (t *Table) cover(v *column.Vector) bool {
 	}
 	top := t.base + int64(len(t.dense))
 	if t.dense == nil {
-		t.base, top = low, low
+		t.base, top, t.low, t.high = low, low, low, high
 	}
+	t.low, t.high = min(t.low, low), max(t.high, high)
 	if low >= t.base && high < top {
 		return true
 	}
@@ -279,6 +286,9 @@ func (t *Table) insertDense(keys *column.Batch, ids []int32) {
 		}
 		ids[i] = *slot - 1
 	}
+	if v := t.keys.Cols[0]; int(next) > cap(v.Ints) {
+		v.Ints = column.Grow(v.Ints, t.Room()-v.Len)
+	}
 	t.keys.AppendRows(keys, news)
 	t.own.news = news
 }
@@ -301,6 +311,7 @@ func (t *Table) findDense(v *column.Vector, ids []int32) {
 func (t *Table) leaveDense() {
 	keys := t.keys
 	t.keys = &column.Batch{Cols: []*column.Vector{column.New(keys.Cols[0].Type, keys.Len)}}
+	t.low, t.high = 0, 0
 	t.dense, t.slots = nil, make([]fingerprint, minSlots)
 	t.Insert(keys, nil)
 }

@@ -23,7 +23,8 @@ func DefaultLimit() int64 { return defaultLimit() }
 var collector struct {
 	sync.Mutex
 	jobs        int
-	memoryLimit int64 // the setting to go back to
+	percent     int // the settings to go back to
+	memoryLimit int64
 	ballast     []byte
 	before      int64 // the live heap, ballast aside, when the running jobs or the last ones began
 }
@@ -47,10 +48,14 @@ func TuneCollector(budget *Budget) (restore func()) {
 		collector.before = liveHeap()
 		if collector.ballast == nil {
 			// Memory that is never touched is not resident, but counts as live and so spaces out collections.
-			collector.ballast = make([]byte, min(runtime.GOMAXPROCS(0), 16)*(8<<20))
+			collector.ballast = make([]byte, min(runtime.GOMAXPROCS(0), 16)*(24<<20))
 		}
 		// The user's own variables count apart, and so does what they have allocated since the last collection.
 		others := max(0, 2*collector.before-budget.Used())
+		// Columns hold no pointers, so a large heap of them is cheap to collect often. The user's data may not be.
+		if collector.percent = debug.SetGCPercent(100); others < int64(len(collector.ballast)) {
+			debug.SetGCPercent(40)
+		}
 		collector.memoryLimit = debug.SetMemoryLimit(-1)
 		debug.SetMemoryLimit(min(collector.memoryLimit, others+int64(len(collector.ballast))+budget.limit/4*5+slack))
 	}
@@ -58,6 +63,7 @@ func TuneCollector(budget *Budget) (restore func()) {
 		collector.Lock()
 		defer collector.Unlock()
 		if collector.jobs--; collector.jobs == 0 {
+			debug.SetGCPercent(collector.percent)
 			debug.SetMemoryLimit(collector.memoryLimit)
 		}
 	})
