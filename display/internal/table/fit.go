@@ -1,8 +1,6 @@
 package table
 
 import (
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
-
 	"github.com/sluice/sluice/display/internal/pretty"
 )
 
@@ -60,10 +58,10 @@ func (t *Table) fit(cells [][]cell, width int) []block {
 func (t *Table) measure(cells [][]cell) []extent {
 	extents := make([]extent, len(t.Columns))
 	for c, column := range t.Columns {
-		least := max(twwidth.Width(pretty.Text(column.Name)), 1)
-		full := max(least, twwidth.Width(pretty.Text(column.Type)))
+		least := max(widthOf(pretty.Text(column.Name)), 1)
+		full := max(least, widthOf(pretty.Text(column.Type)))
 		for _, row := range cells {
-			w := twwidth.Width(row[c].text)
+			w := widthOf(row[c].text)
 			full = max(full, w)
 			if row[c].kind != textCell {
 				least = max(least, w)

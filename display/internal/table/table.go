@@ -11,6 +11,7 @@ package table
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/sluice/sluice/display/internal/pretty"
@@ -77,6 +78,14 @@ func (t *Table) format(limits pretty.Limits) ([][]cell, []style) {
 }
 
 func formatCell(value any, dates bool, limits pretty.Limits) cell {
+	switch v := value.(type) { // the usual types of a long table, without reflection
+	case string:
+		return plainCell(v)
+	case int64:
+		return cell{strconv.FormatInt(v, 10), numberCell}
+	case float64:
+		return cell{pretty.Float(v, 64), numberCell}
+	}
 	v := follow(value)
 	if !v.IsValid() {
 		return cell{missingText, missingCell}

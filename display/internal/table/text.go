@@ -2,6 +2,7 @@ package table
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
@@ -80,15 +81,25 @@ func (t *Table) draw(cells [][]cell, styles []style, b block) (string, error) {
 	return out.String(), err
 }
 
+// widthOf measures s as tablewriter will. s holds no control characters.
+func widthOf(s string) int {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return twwidth.Width(s)
+		}
+	}
+	return len(s)
+}
+
 func cut(s string, width int) string {
-	if twwidth.Width(s) <= width {
+	if widthOf(s) <= width {
 		return s
 	}
 	return twwidth.Truncate(s, width, "…")
 }
 
 func pad(s string, width int, alignRight bool) string {
-	spaces := strings.Repeat(" ", max(width-twwidth.WidthNoCache(s), 0))
+	spaces := strings.Repeat(" ", max(width-widthOf(s), 0))
 	if alignRight {
 		return spaces + s
 	}
@@ -102,7 +113,7 @@ func wrap(sentence string, width int) string {
 	}
 	var lines []string
 	for word := range strings.SplitSeq(sentence, " ") {
-		if last := len(lines) - 1; last >= 0 && twwidth.Width(lines[last]+" "+word) <= width {
+		if last := len(lines) - 1; last >= 0 && widthOf(lines[last]+" "+word) <= width {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, cut(word, width))
