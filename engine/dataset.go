@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/engine/internal/bind"
+	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/plan"
 	"github.com/sluice/sluice/engine/internal/source"
 )
@@ -79,7 +80,31 @@ func (d *DataSet) apply(op plan.Op, others ...*DataSet) *DataSet {
 		inputs = append(inputs, node)
 	}
 	node, err := plan.New(op, inputs...)
+	if err != nil && findLateColumns(err, inputs...) {
+		return d.apply(op, others...)
+	}
 	return d.with(node, err, version)
+}
+
+// findLateColumns answers a column that was not found by reading whole the inputs whose
+// columns are known only from their start. It reports whether there are more now.
+func findLateColumns(err error, inputs ...*plan.Node) (found bool) {
+	if _, missing := errors.AsType[*names.NotFoundError](err); !missing {
+		return false
+	}
+	for _, n := range plan.Walk(inputs...) {
+		read, _ := n.Op.(plan.Read)
+		open, ok := read.Source.(source.Growing)
+		if !ok || !open.MayHaveMoreColumns() {
+			continue
+		}
+		// If the input cannot be read, the name's error still stands.
+		if settled, err := open.Settle(hostContext(), nil); err == nil {
+			read.Latest.Set(settled)
+			found = found || !settled.Schema().Equal(n.Schema)
+		}
+	}
+	return found
 }
 
 // edit returns a DataSet whose last operator is d's, changed by f.

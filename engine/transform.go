@@ -72,6 +72,9 @@ func (d *DataSet) As(sample any) *DataSet {
 	}
 	op.Positional = typer.Positional()
 	refs, err := op.Match(node.Schema)
+	if findLateColumns(err, node) {
+		return d.As(sample)
+	}
 	if err != nil {
 		return d.fail("As", err)
 	}

@@ -163,10 +163,10 @@ func (s *scope) readFlow(n *plan.Node, op plan.Read) flow {
 	open := func(ctx context.Context, workers int, borrow bool) (source.Reader, error) {
 		request := source.Request{
 			Columns: columns, BatchRows: s.job.BatchRows, Limit: strategy.Likely, Borrow: borrow,
-			Workers: min(workers, s.parallelism(n)), Host: s.job.Host, Notice: s.notice,
+			Workers: workers, Host: s.job.Host, Notice: s.notice,
 		}
 		if _, users := op.Source.(*values.Generator); users {
-			request.BatchRows = s.batchRows()
+			request.BatchRows, request.Workers = s.batchRows(), s.parallelism(n)
 		}
 		reader, err := op.Source.Open(ctx, request)
 		if err == nil {

@@ -122,6 +122,14 @@ type Guesser interface {
 	Settle(ctx context.Context, columns []int) (Source, error)
 }
 
+// A Growing source may have columns that its start does not show.
+type Growing interface {
+	Guesser
+
+	// MayHaveMoreColumns reports whether Settle could find more.
+	MayHaveMoreColumns() bool
+}
+
 // A WidenError reports a late value that does not fit a guessed type, or a late
 // column. The engine builds the plan again on Wider and restarts the job.
 type WidenError struct {

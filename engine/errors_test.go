@@ -1,0 +1,107 @@
+package engine_test
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/engine"
+	"github.com/sluice/sluice/engine/agg"
+)
+
+type trip struct {
+	City string
+	Fare *float64
+	Km   int
+}
+
+func TestMistakesAreCaughtWhereTheyAreMade(t *testing.T) {
+	type set = *engine.DataSet
+	env := local("2")
+	trips := env.FromElements(trip{"Oslo", nil, 300})
+	var escaped set
+	trips.Iterate(1, func(d set) set { escaped = d; return d })
+	for _, c := range []struct {
+		made interface{ Err() error }
+		want string
+	}{
+		{trips.Select("Fair").OrderBy("x"), `Select: no column "Fair"; did you mean "Fare"? The columns are "City", "Fare", "Km"`},
+		{trips.GroupBy("Town"), `GroupBy: no column "Town"; the columns are`},
+		{trips.GroupBy(3), "GroupBy: got int, want column names or one key function"},
+		{trips.GroupBy("City").SortGroup("Kms desc"), `SortGroup: no column "Kms"; did you mean "Km"?`},
+		{trips.OrderBy("-Km"), `write "Km desc"`},
+		{trips.Select("Km", "km"), `two columns would be named "Km"`},
+		{trips.Filter(func(trip) int { return 0 }), "Filter: got func(engine_test.trip) int, want func(T) bool"},
+		{trips.Map(nil), "Map: got nil, want func(T) U"},
+		{trips.Map(func(a, b int) int { return 0 }, "Km"), `one parameter for each of the columns "Km"`},
+		{trips.Map(func(trip) int { return 0 }, trips), "a last slice parameter for each DataSet"},
+		{trips.Map(func(int) int { return 0 }), "int cannot take the 3 columns"},
+		{trips.Map(func(struct{ Cty string }) int { return 0 }), `field Cty: no column "Cty"; did you mean "City"?`},
+		{trips.Map(strings.ToUpper, "Km"), `column "Km": int does not convert to string`},
+		{trips.Reduce(func(a, b trip) int { return 0 }), "want func(a, b T) T"},
+		{trips.Sum("City"), "City"},
+		{trips.Agg(agg.Rank()), "use it in Window"},
+		{trips.Agg(agg.Quantile("Km", 95)), "from 0 to 1"},
+		{trips.FillNull("Fare", "free"), `column "Fare" is float64`},
+		{trips.First(-1), "must not be negative"},
+		{trips.Union(trips.Drop("Km")), "do not match"},
+		{trips.Union(local("1").FromElements(trip{})), "different environments"},
+		{trips.Join(nil), "the DataSet is nil"},
+		{trips.Join(trips).Where("Cty"), `Join: left side: no column "Cty"`},
+		{trips.Join(trips).Where("City").EqualTo("Km"), `the left key "City" is string and the right key "Km" is int`},
+		{trips.LeftOuterJoin(trips).Where("Km").EqualTo("Km").With(func(l, r trip) int { return 0 }), "must be a pointer"},
+		{trips.LeftOuterJoin(trips, engine.BroadcastHashFirst), "cannot be broadcast"},
+		{trips.Iterate(0, func(d set) set { return d }), "at least 1"},
+		{trips.Iterate(2, func(d set) set { return d.Drop("Km") }), "the step's result: the columns"},
+		{trips.Iterate(2, func(d set) set { return d.Iterate(2, func(d set) set { return d }) }), "loops cannot nest"},
+		{escaped.Cache(), "inside a loop"},
+		{trips.Rejects(), "SkipInvalid"},
+		{env.FromElements(), "no elements"},
+		{env.FromElements(1, "two"), "element 2 is string, but the first is int"},
+		{env.FromCollection(3), "want a slice"},
+		{env.GenerateSequence(2, 1), "cannot count from 2 to 1"},
+	} {
+		wantError(t, c.made.Err(), c.want)
+	}
+	wantError(t, escaped.Print(), "inside a loop")
+	wantError(t, trips.CollectInto([]trip{}), "a pointer to a slice")
+}
+
+func TestValuesThatDoNotFit(t *testing.T) {
+	trips := local("2").FromElements(trip{"Oslo", new(2.0), 100}, trip{"Bern", nil, 300})
+	// Nothing reads these fields, and they are errors all the same.
+	_, err := trips.As(struct{ Fare float64 }{}).Count()
+	wantError(t, err, `column "Fare" has a missing value`, "*float64", "DropNull", "FillNull")
+	_, err = trips.Filter(func(struct{ Km int8 }) bool { return true }).Count()
+	wantError(t, err, `column "Km": 300 does not fit int8`, "record: {Km: 300}")
+}
+
+func TestFailureOfAFunction(t *testing.T) {
+	for _, parallelism := range []string{"1", "7"} {
+		numbers := local(parallelism).GenerateSequence(0, 299_999)
+		failing := numbers.Map(func(n int) int { return []int{n}[n/1000] })
+		_, err := failing.Count()
+		wantError(t, err, "Map: panic: runtime error: index out of range", "errors_test.go, line", "record: 1000")
+		if strings.Contains(err.Error(), "internal/") {
+			t.Errorf("the engine's stack is shown: %v", err)
+		}
+		// As in a plain loop, the rows before a failure are good.
+		wantEqual(t, len(collect[int](t, failing.First(1000))), "1000")
+
+		_, err = numbers.FlatMap(func(int, func(int)) error { return io.ErrClosedPipe }).Name("pipe").Count()
+		wantError(t, err, `FlatMap "pipe": io: read/write on closed pipe`, "record: 0")
+		wantEqual(t, errors.Is(err, io.ErrClosedPipe), "true")
+
+		_, err = numbers.Filter(func(n int) bool { runtime.Goexit(); return true }).Count()
+		wantError(t, err, "runtime.Goexit")
+		_, err = numbers.Filter(func(ctx engine.RuntimeContext, _ int) bool { ctx.AddLong("x", 1); ctx.AddMin("x", 1); return true }).Count()
+		wantError(t, err, `accumulator "x"`)
+	}
+}
+
+func TestCollectOfTooMuch(t *testing.T) {
+	_, err := engine.NewLocalEnvironment(engine.Configuration{"sluice.memory-limit": "1MB"}).GenerateSequence(1, 1<<40).Collect()
+	wantError(t, err, "memory limit")
+}

@@ -1,0 +1,140 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/sluice/sluice/engine"
+	"github.com/sluice/sluice/engine/host"
+)
+
+// A fakeHost gives the same answers for every function.
+type fakeHost struct {
+	host.Host
+	ctx          context.Context
+	writesShared bool
+	loop         func() host.Loop
+	attached     atomic.Int64
+}
+
+func useHost(t *testing.T, h *fakeHost) {
+	if h.ctx == nil {
+		h.ctx = t.Context()
+	}
+	engine.SetHost(h)
+	t.Cleanup(func() { engine.SetHost(nil) })
+}
+
+func (h *fakeHost) Context() context.Context { return h.ctx }
+func (h *fakeHost) Trace() []string          { return []string{"cell 1, line 2"} }
+func (h *fakeHost) WritesShared(int) bool    { return h.writesShared }
+func (h *fakeHost) WritesArgs(int) bool      { return true }
+func (h *fakeHost) Close()                   {}
+
+func (h *fakeHost) Lift(context.Context, []reflect.Value) (host.Lifted, error) { return h, nil }
+
+func (h *fakeHost) Attach(context.Context) func() {
+	h.attached.Add(1)
+	return func() { h.attached.Add(-1) }
+}
+
+func (h *fakeHost) Loop(int) host.Loop {
+	if h.loop == nil {
+		return nil
+	}
+	return h.loop()
+}
+
+func TestSharedWritesMakeAPlainLoop(t *testing.T) {
+	useHost(t, &fakeHost{writesShared: true})
+	env := local("4")
+	succeed(t, env.SetNumberOfExecutionRetries(3))
+	var log []string
+	steps := env.FromElements(1, 2).
+		FlatMap(func(n int, emit func(int)) {
+			emit(n)
+			log = append(log, fmt.Sprint("between", n))
+			emit(-n)
+		}).
+		Map(func(n int) int { log = append(log, fmt.Sprint("map", n)); return n })
+	wantEqual(t, collect[int](t, steps.First(1)), "[1]")
+	wantEqual(t, log, "[map1 between1 map-1 map2 between2 map-2]")
+
+	log = nil
+	_, err := steps.Map(func(n int) int { return 1 / (n + 1) }).Count()
+	wantError(t, err, "divide by zero\n  at cell 1, line 2\n  record: -1")
+	wantEqual(t, log, "[map1 between1 map-1]")
+
+	wantEqual(t, collect[int](t, env.GenerateSequence(1, 100_000).Reduce(func(a, b int) int { return a - b })), "[-5000049998]")
+}
+
+func TestCompiledLoopTakesOverDuringTheJob(t *testing.T) {
+	var slow, fast atomic.Int64
+	h := new(fakeHost)
+	h.loop = func() host.Loop {
+		if slow.Load() < 100 {
+			return nil
+		}
+		return func(n int, at *int, base []unsafe.Pointer, index [][]int32) error {
+			out := (*host.Emitter[int64])(base[1])
+			for i := range n {
+				*at = i
+				for range 2 {
+					if len(out.Rows) == cap(out.Rows) {
+						out.Full()
+					}
+					out.Rows = append(out.Rows, *(*int64)(unsafe.Add(base[0], 8*index[0][i])))
+				}
+			}
+			fast.Add(int64(n))
+			return nil
+		}
+	}
+	useHost(t, h)
+	twice := local("2").GenerateSequence(1, 50_000).FlatMap(func(n int64, emit func(int64)) {
+		if slow.Add(1); h.attached.Load() == 0 {
+			t.Error("the goroutine is not attached")
+		}
+		emit(n)
+		emit(n)
+	})
+	wantEqual(t, collect[int64](t, twice.Sum("Value")), "[2500050000]")
+	wantEqual(t, []any{slow.Load() < 1000, slow.Load() + fast.Load()}, "[true 50000]")
+}
+
+func TestFunctionsGetCopiesToWriteInto(t *testing.T) {
+	useHost(t, new(fakeHost))
+	counts := local("2").FromElements(map[string]int{"n": 1}).Cache()
+	for range 2 {
+		wantEqual(t, collect[int](t, counts.Map(func(m map[string]int) int { m["n"]++; return m["n"] })), "[2]")
+	}
+}
+
+func TestInterruptEndsAJobThatIsStuck(t *testing.T) {
+	for _, parallelism := range []string{"1", "2"} {
+		interrupted := errors.New("interrupted")
+		ctx, interrupt := context.WithCancelCause(t.Context())
+		useHost(t, &fakeHost{ctx: ctx})
+		stuck := make(chan struct{})
+		_, err := local(parallelism).FromElements(1).Filter(func(int) bool { interrupt(interrupted); <-stuck; return true }).Count()
+		close(stuck)
+		wantEqual(t, errors.Is(err, interrupted), "true")
+	}
+}
+
+func TestProgressEndsBeforeOutput(t *testing.T) {
+	console := recordConsole(t)
+	slow := local("1").FromElements(1).Map(func(n int) int { time.Sleep(800 * time.Millisecond); return n })
+	succeed(t, slow.Scan(func([]any) error {
+		if n := len(console.progress); n < 2 || !console.progress[n-1].Finished || console.progress[0].Total != 1 {
+			t.Errorf("progress before the first row: %+v", console.progress)
+		}
+		return nil
+	}))
+}
