@@ -3,7 +3,6 @@ package interp
 import (
 	"context"
 	"fmt"
-	"go/types"
 	"reflect"
 	"strings"
 
@@ -125,7 +124,7 @@ func (s *Session) compile(code *split.Code, b *binder, intrinsics map[string]any
 	}
 	program.Commit()
 	b.unit = unit
-	b.shadowed = unit.Commit(func(t types.Type) source.Text { return program.Types.Text(program.Types.Type(t)) })
+	b.shadowed = unit.Commit(program.TypeText)
 	if len(renewed) > 0 {
 		s.runtime.Renew(s.scope.Variables())
 	}

@@ -51,7 +51,7 @@ func (u *Unit) TextOf(root ast.Node, typeText func(types.Type) source.Text) sour
 		case *ast.SelectorExpr:
 			if x, ok := n.X.(*ast.Ident); ok {
 				if imported, ok := u.Info.Uses[x].(*types.PkgName); ok {
-					replace(n.Pos(), n.End(), source.Package(imported.Imported().Path()), ".", n.Sel.Name)
+					replace(n.Pos(), n.End(), source.Package(imported.Imported().Path()), "."+n.Sel.Name)
 					return false
 				}
 			}
@@ -116,7 +116,7 @@ func (u *Unit) reference(id *ast.Ident, root ast.Node, typeText func(types.Type)
 	case obj.Parent() == nil || obj.Parent() == u.Package.Scope():
 		return nil // A field, a method, a label or an intrinsic.
 	case obj.Pkg() != u.Package:
-		return source.Join(source.Package(obj.Pkg().Path()), ".", id.Name) // From a dot import.
+		return source.Join(source.Package(obj.Pkg().Path()), "."+id.Name) // From a dot import.
 	case root.Pos() <= obj.Pos() && obj.Pos() < root.End():
 		return nil
 	}

@@ -3,6 +3,7 @@ package forge
 import (
 	"go/token"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -185,4 +186,30 @@ func InterfaceText(methods []Method) string {
 		}
 	}
 	return "interface { " + strings.Join(parts, "; ") + " }"
+}
+
+//go:linkname typesByString reflect.typesByString
+func typesByString(text string) []*header
+
+// Compiled finds a type of this program by what %T prints for it and by the path of
+// the package that declares it, or what it points to. It gives nil if there is none.
+func Compiled(text, pkgPath string) reflect.Type {
+	for _, h := range slices.Concat(typesByString(text), typesByString("*"+text)) {
+		t := typeOf(h)
+		if t.String() != text {
+			t = t.Elem()
+		}
+		if DeclaringPackage(t) == pkgPath {
+			return t
+		}
+	}
+	return nil
+}
+
+// DeclaringPackage gives the path of the package of t, or of what t is a pointer to or a slice of.
+func DeclaringPackage(t reflect.Type) string {
+	for t.Name() == "" && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice) {
+		t = t.Elem()
+	}
+	return t.PkgPath()
 }

@@ -272,6 +272,9 @@ func (p *Program) Commit() {
 	p.code, p.added, p.dropped = nil, nil, nil
 }
 
+// TypeText spells a type that the cell uses.
+func (p *Program) TypeText(t types.Type) source.Text { return p.Types.Text(p.Types.Type(t)) }
+
 // Run runs the cell's statements, on a goroutine of the runtime's.
 func (p *Program) Run() {
 	if len(p.Unit.Info.InitOrder) > 0 || p.pkg.Func("init#1") != nil {

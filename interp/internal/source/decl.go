@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"go/types"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,15 @@ import (
 type Origin struct {
 	File   string // empty for a cell
 	Number int    // of the cell
+	// Moved is set for a program that was put together from other origins. From each
+	// of its lines on, in ascending order, the text is that of another place.
+	Moved []Move
+}
+
+// A Move says where the text at a line came from.
+type Move struct {
+	Line int
+	From Place
 }
 
 // A Place is a line of the user's.
@@ -28,6 +38,11 @@ type Place struct {
 func (p Place) String() string {
 	if p.Origin == nil {
 		return "a library"
+	}
+	for _, move := range slices.Backward(p.Origin.Moved) {
+		if move.Line <= p.Line {
+			return Place{move.From.Origin, move.From.Line + p.Line - move.Line}.String()
+		}
 	}
 	if p.Origin.File != "" {
 		return fmt.Sprintf("%s, line %d", p.Origin.File, p.Line)

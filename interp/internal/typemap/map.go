@@ -74,34 +74,17 @@ func (m *Map) Forged(t reflect.Type) *Forged {
 	return m.byType[t]
 }
 
-// Own reports whether t is or mentions a type of the session's, which a plugin would declare for itself.
-func (m *Map) Own(t reflect.Type) bool {
-	if f := m.Forged(t); f != nil && f.Package == "" {
-		return true
-	} else if f == nil && t.Name() != "" {
-		return false
-	}
-	if t.Kind() == reflect.Struct {
-		for f := range t.Fields() {
-			if f.PkgPath == "main" {
-				return true
-			}
+// All gives the forged types that are not stale.
+func (m *Map) All() []*Forged {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	var all []*Forged
+	for t, f := range m.byType {
+		if m.stale[t] == nil {
+			all = append(all, f)
 		}
 	}
-	for _, part := range m.parts(t) {
-		if m.Own(part) {
-			return true
-		}
-	}
-	return false
-}
-
-// parts gives a library generic's arguments, or what any other type is made of.
-func (m *Map) parts(t reflect.Type) []reflect.Type {
-	if f := m.Forged(t); f != nil && f.Package != "" {
-		return f.Args
-	}
-	return library.Parts(t)
+	return all
 }
 
 // Key spells a list of types so that only identical lists are equal.

@@ -1,0 +1,153 @@
+// Package effects finds out whether a row function may write to memory that it
+// does not own: captured variables, or what its arguments refer to.
+//
+// The answer errs towards yes, which costs speed but never correctness. Each
+// function gets a summary from a points-to analysis of its SSA form (flow.go), in
+// terms of a few kinds of object. Library calls are judged by a list (library.go).
+package effects
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/sluice/sluice/interp/internal/lower"
+	"github.com/sluice/sluice/interp/internal/rt"
+)
+
+// The objects that a summary speaks of. Input i, counting captured variables and then
+// parameters, has two more: what it points to, and all that lies beyond.
+const (
+	// shared is the session's variables and all that they lead to.
+	shared = iota
+	// passed is whatever goes into or comes out of a call whose target is not known.
+	passed
+	firstInput
+)
+
+func near(input int) int { return firstInput + 2*input }
+func far(input int) int  { return near(input) + 1 }
+
+// A set holds objects.
+type set struct{ bits big.Int }
+
+func setOf(objects ...int) *set {
+	s := new(set)
+	for _, o := range objects {
+		s.bits.SetBit(&s.bits, o, 1)
+	}
+	return s
+}
+
+func (s *set) has(object int) bool { return s.bits.Bit(object) == 1 }
+
+// add reports whether s grew.
+func (s *set) add(other *set) bool {
+	var union big.Int
+	if union.Or(&s.bits, &other.bits).Cmp(&s.bits) == 0 {
+		return false
+	}
+	s.bits.Set(&union)
+	return true
+}
+
+func (s *set) all(yield func(int) bool) {
+	for o := range s.bits.BitLen() {
+		if s.has(o) && !yield(o) {
+			return
+		}
+	}
+}
+
+// hasInputs reports whether s holds an object of the inputs in [from, to).
+func (s *set) hasInputs(from, to int) bool {
+	return slices.ContainsFunc(slices.Collect(s.all), func(o int) bool { return near(from) <= o && o < near(to) })
+}
+
+// A summary says what a function does to the objects that its caller can see.
+type summary struct {
+	writes  set
+	stores  set // what it may leave in the objects that it writes
+	returns set
+	holds   set // what its results may lead to through new objects
+	passes  set
+}
+
+// A Function is a row function with all that it can reach.
+type Function struct {
+	Root *rt.Func
+	// Held are the closures in the values that it captures.
+	Held []*rt.Func
+	// Methods are those of the types that it may put into interfaces or find in them.
+	Methods map[*rt.Func]string
+	// OpaqueWriter is set if it holds library values or functions that may write what is passed to them.
+	OpaqueWriter bool
+}
+
+// A Verdict says what a function may write.
+type Verdict struct{ Shared, Args bool }
+
+// calledByLibraries names the methods that the safe library functions call back.
+var calledByLibraries = []string{"String", "GoString", "Error", "Format", "Unwrap", "Is", "As", "MarshalJSON", "MarshalText", "Len", "Less", "Swap", "Write"}
+
+// Judge analyses a function.
+func Judge(f Function) Verdict {
+	a := &analysis{flows: map[*rt.Func]*flow{}, invoked: map[string]bool{}, values: map[*rt.Func]bool{}, opaqueWriter: f.OpaqueWriter}
+	for _, name := range calledByLibraries {
+		a.invoked[name] = true
+	}
+	a.flowOf(f.Root)
+	for _, held := range f.Held {
+		a.values[held] = true
+	}
+	for a.changed = true; a.changed; {
+		a.changed = false
+		for method, name := range f.Methods {
+			if a.invoked[name] {
+				a.values[method] = true
+			}
+		}
+		for value := range a.values {
+			a.flowOf(value)
+		}
+		for i := 0; i < len(a.order); i++ {
+			a.order[i].pass()
+		}
+	}
+
+	var v Verdict
+	writesPassed, passesShared, passesArgs := a.opaqueWriter, false, false
+	note := func(fn *rt.Func, isRoot bool) {
+		s, ssa := &a.flows[fn].summary, lower.FunctionOf(fn).SSA
+		captured, inputs := len(ssa.FreeVars), len(ssa.FreeVars)+len(ssa.Params)
+		touchesShared := func(objects *set) bool { return objects.has(shared) || objects.hasInputs(0, captured) }
+		v.Shared = v.Shared || touchesShared(&s.writes)
+		writesPassed = writesPassed || s.writes.has(passed) || !isRoot && s.writes.hasInputs(captured, inputs)
+		passesShared = passesShared || touchesShared(&s.passes) || !isRoot && (touchesShared(&s.returns) || touchesShared(&s.holds) || touchesShared(&s.stores))
+		if isRoot {
+			v.Args, passesArgs = s.writes.hasInputs(captured, inputs), s.passes.hasInputs(captured, inputs)
+		}
+	}
+	note(f.Root, true)
+	for value := range a.values {
+		note(value, false)
+	}
+	return Verdict{Shared: v.Shared || writesPassed && passesShared, Args: v.Args || writesPassed && passesArgs}
+}
+
+type analysis struct {
+	flows   map[*rt.Func]*flow
+	order   []*flow
+	invoked map[string]bool   // the names of the methods called through interfaces
+	values  map[*rt.Func]bool // the functions that unknown calls may reach
+	changed bool
+
+	opaqueWriter bool
+}
+
+func (a *analysis) flowOf(f *rt.Func) *flow {
+	if a.flows[f] == nil {
+		a.flows[f] = newFlow(a, lower.FunctionOf(f))
+		a.order, a.changed = append(a.order, a.flows[f]), true
+	}
+	return a.flows[f]
+}

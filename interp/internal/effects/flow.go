@@ -1,0 +1,337 @@
+package effects
+
+import (
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/sluice/sluice/interp/internal/lower"
+)
+
+// A flow follows the pointers of one function, regardless of the order of its statements.
+type flow struct {
+	*analysis
+	fn *lower.Function
+	summary
+
+	points   map[ssa.Value]*set // the objects that a value points to directly
+	contents map[int]*set       // the objects that an object's own pointers lead to
+	sites    map[ssa.Instruction]int
+	outside  int // objects from here on are the function's own
+}
+
+func newFlow(a *analysis, fn *lower.Function) *flow {
+	f := &flow{
+		analysis: a, fn: fn, points: map[ssa.Value]*set{}, sites: map[ssa.Instruction]int{},
+		contents: map[int]*set{shared: setOf(shared), passed: setOf(passed)},
+	}
+	var inputs []ssa.Value
+	for _, v := range fn.SSA.FreeVars {
+		inputs = append(inputs, v)
+	}
+	for _, v := range fn.SSA.Params {
+		inputs = append(inputs, v)
+	}
+	for i, v := range inputs {
+		f.point(v, setOf(near(i)))
+		f.contents[near(i)], f.contents[far(i)] = setOf(far(i)), setOf(far(i))
+	}
+	f.outside = near(len(inputs))
+	return f
+}
+
+// refers reports whether a value of type t can lead to memory that may be written.
+// What a function value captures is accounted for where the closure is made.
+func refers(t types.Type) bool {
+	if named, ok := types.Unalias(t).(*types.Named); ok && named.String() == "time.Time" {
+		return false
+	}
+	switch t := t.Underlying().(type) {
+	case *types.Basic:
+		return t.Kind() == types.UnsafePointer
+	case *types.Signature:
+		return false
+	case *types.Array:
+		return refers(t.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return refers(v.Type()) })
+	case *types.Tuple:
+		return slices.ContainsFunc(slices.Collect(t.Variables()), func(v *types.Var) bool { return refers(v.Type()) })
+	}
+	return true
+}
+
+func (f *flow) grow(s, by *set) { f.changed = s.add(by) || f.changed }
+
+func (f *flow) point(v ssa.Value, objects *set) {
+	if _, isRange := v.(*ssa.Range); !isRange && !refers(v.Type()) {
+		return
+	}
+	if f.points[v] == nil {
+		f.points[v] = setOf()
+	}
+	f.grow(f.points[v], objects)
+}
+
+// targets gives the objects that the values point to.
+func (f *flow) targets(values ...ssa.Value) *set {
+	objects := setOf()
+	for _, v := range values {
+		// A library's variables are its own affair: os.Stdout, time.UTC, io.EOF.
+		if g, ok := v.(*ssa.Global); ok && f.fn.Unit.Decl(g.Object()) != nil {
+			objects.add(setOf(shared))
+		} else if known := f.points[v]; known != nil {
+			objects.add(known)
+		}
+	}
+	return objects
+}
+
+// inside gives the objects that the pointers in some objects lead to.
+func (f *flow) inside(objects *set) *set {
+	result := setOf()
+	for o := range objects.all {
+		if f.contents[o] != nil {
+			result.add(f.contents[o])
+		}
+	}
+	return result
+}
+
+// reach gives some objects and all that they lead to.
+func (f *flow) reach(objects *set) *set {
+	result := setOf()
+	for grew := result.add(objects); grew; {
+		grew = result.add(f.inside(result))
+	}
+	return result
+}
+
+// visible leaves out the function's own objects.
+func (f *flow) visible(objects *set) *set {
+	return setOf(slices.DeleteFunc(slices.Collect(objects.all), func(o int) bool { return o >= f.outside })...)
+}
+
+// fresh gives the object that stands for all that an instruction allocates.
+func (f *flow) fresh(in ssa.Instruction) *set {
+	if f.sites[in] == 0 {
+		f.sites[in] = f.outside + len(f.sites)
+	}
+	return setOf(f.sites[in])
+}
+
+// write notes that pointers to the stored objects may be put into the written ones.
+func (f *flow) write(written, stored *set) {
+	f.grow(&f.writes, f.visible(written))
+	for o := range written.all {
+		if o < f.outside {
+			f.grow(&f.stores, f.visible(f.reach(stored)))
+		}
+		if f.contents[o] == nil {
+			f.contents[o] = setOf()
+		}
+		f.grow(f.contents[o], stored)
+	}
+}
+
+func (f *flow) pass() {
+	for _, block := range f.fn.SSA.Blocks {
+		for _, in := range block.Instrs {
+			f.noteFunctionValues(in)
+			f.instruction(in)
+		}
+	}
+}
+
+func operands(in ssa.Instruction) (values []ssa.Value) {
+	for _, operand := range in.Operands(nil) {
+		if *operand != nil {
+			values = append(values, *operand)
+		}
+	}
+	return values
+}
+
+// noteFunctionValues finds the functions that an instruction uses other than by calling them.
+func (f *flow) noteFunctionValues(in ssa.Instruction) {
+	values := operands(in)
+	switch in.(type) {
+	case ssa.CallInstruction, *ssa.MakeClosure:
+		values = values[1:]
+	}
+	for _, v := range values {
+		fn, ok := v.(*ssa.Function)
+		if !ok {
+			continue
+		}
+		if slot := f.fn.Funcs[fn]; slot != nil {
+			f.changed = f.changed || !f.values[slot]
+			f.values[slot] = true
+		} else if !OnlyReads(lower.Declaration(fn).FullName()) && refers(fn.Signature.Params()) {
+			f.opaqueWriter = true
+		}
+	}
+}
+
+func (f *flow) instruction(in ssa.Instruction) {
+	switch in := in.(type) {
+	case ssa.CallInstruction:
+		if result := f.call(in); in.Value() != nil {
+			f.point(in.Value(), result)
+		}
+	case *ssa.MakeClosure: // Taken as a call, with whatever an unknown caller may pass.
+		callee := f.flowOf(f.fn.Funcs[in.Fn.(*ssa.Function)])
+		args := f.each(in.Bindings)
+		for range callee.fn.SSA.Params {
+			args = append(args, setOf(passed))
+		}
+		f.grow(&f.passes, f.visible(f.reach(f.apply(in, &callee.summary, args))))
+	case *ssa.Return:
+		results := f.targets(in.Results...)
+		f.grow(&f.returns, f.visible(results))
+		for o := range results.all {
+			if o >= f.outside {
+				f.grow(&f.holds, f.visible(f.reach(setOf(o))))
+			}
+		}
+	case *ssa.Panic:
+		f.grow(&f.passes, f.visible(f.reach(f.targets(in.X))))
+	case *ssa.Store:
+		if _, toGlobal := in.Addr.(*ssa.Global); toGlobal {
+			f.grow(&f.writes, setOf(shared))
+		}
+		f.write(f.targets(in.Addr), f.targets(in.Val))
+	case *ssa.MapUpdate:
+		f.write(f.targets(in.Map), f.targets(in.Key, in.Value))
+	case *ssa.Send:
+		f.write(f.targets(in.Chan), f.targets(in.X))
+	case *ssa.Select:
+		for _, state := range in.States {
+			f.write(f.targets(state.Chan), f.targets(state.Send))
+			f.point(in, f.inside(f.targets(state.Chan)))
+		}
+	case *ssa.UnOp:
+		if in.Op == token.ARROW {
+			f.write(f.targets(in.X), setOf())
+		}
+		f.point(in, f.inside(f.targets(in.X)))
+	case *ssa.Lookup:
+		f.point(in, f.inside(f.targets(in.X)))
+	case *ssa.Next:
+		f.point(in, f.inside(f.targets(in.Iter)))
+	case *ssa.Alloc, *ssa.MakeSlice, *ssa.MakeMap, *ssa.MakeChan:
+		f.point(in.(ssa.Value), f.fresh(in))
+	case ssa.Value: // It points wherever its operands do.
+		f.point(in, f.targets(operands(in.(ssa.Instruction))...))
+	}
+}
+
+func (f *flow) each(values []ssa.Value) []*set {
+	sets := make([]*set, len(values))
+	for i, v := range values {
+		sets[i] = f.targets(v)
+	}
+	return sets
+}
+
+// call gives the objects that the results of a call point to.
+func (f *flow) call(in ssa.CallInstruction) *set {
+	c := in.Common()
+	switch target := c.Value.(type) {
+	case *ssa.Builtin:
+		return f.builtin(in, target.Name(), c.Args)
+	case *ssa.Function:
+		if slot := f.fn.Funcs[target]; slot != nil {
+			return f.apply(in, &f.flowOf(slot).summary, f.each(c.Args))
+		}
+		return f.library(in, lower.Declaration(target), c.Args)
+	}
+	args, result := append([]ssa.Value{c.Value}, c.Args...), f.fresh(in)
+	if c.IsInvoke() {
+		f.changed = f.changed || !f.invoked[c.Method.Name()]
+		f.invoked[c.Method.Name()] = true
+		if c.Method.Pkg() != f.fn.Unit.Package {
+			result = f.library(in, c.Method, args)
+		}
+	}
+	f.grow(&f.passes, f.visible(f.reach(f.targets(args...))))
+	for o := range f.reach(f.targets(c.Args...)).all { // The callee may fill in the caller's own objects.
+		if o >= f.outside {
+			f.write(setOf(o), setOf(passed))
+		}
+	}
+	result.add(setOf(passed))
+	return result
+}
+
+// apply acts out a callee's summary.
+func (f *flow) apply(in ssa.Instruction, callee *summary, args []*set) *set {
+	translate := func(theirs *set) *set {
+		ours := setOf()
+		for o := range theirs.all {
+			switch i := (o - firstInput) / 2; {
+			case o < firstInput:
+				ours.add(setOf(o))
+			case o == near(i):
+				ours.add(args[i])
+			default:
+				ours.add(f.reach(f.inside(args[i])))
+			}
+		}
+		return ours
+	}
+	result, stored := f.fresh(in), translate(&callee.stores)
+	f.write(result, translate(&callee.holds))
+	f.write(translate(&callee.writes), stored)
+	f.grow(&f.passes, f.visible(f.reach(translate(&callee.passes))))
+	result.add(translate(&callee.returns))
+	return result
+}
+
+func (f *flow) builtin(in ssa.Instruction, name string, args []ssa.Value) *set {
+	switch name {
+	case "append", "copy":
+		result := f.fresh(in)
+		result.add(f.targets(args[0]))
+		stored := setOf()
+		if list, ok := args[0].Type().Underlying().(*types.Slice); ok && refers(list.Elem()) {
+			stored = f.inside(f.targets(args...))
+		}
+		f.write(result, stored)
+		return result
+	case "delete", "clear", "close":
+		f.write(f.targets(args[0]), setOf())
+	case "recover":
+		return setOf(passed)
+	}
+	return f.targets(args...)
+}
+
+func (f *flow) library(in ssa.Instruction, callee *types.Func, args []ssa.Value) *set {
+	result, everything := f.fresh(in), f.reach(f.targets(args...))
+	switch access := accessOf(callee.FullName()); access {
+	case writesAll:
+		f.write(everything, everything)
+		f.write(result, everything)
+		result.add(everything)
+		return result
+	case writesFirst:
+		f.write(f.reach(f.targets(args[0])), setOf())
+	case writesLast:
+		f.write(f.reach(f.targets(args[len(args)-1])), setOf())
+	case reordersFirst:
+		f.write(f.targets(args[0]), setOf())
+	}
+	for _, arg := range args {
+		list, isSlice := arg.Type().Underlying().(*types.Slice)
+		if types.IsInterface(arg.Type()) || isSlice && types.IsInterface(list.Elem()) { // Its methods may be called.
+			f.grow(&f.passes, f.visible(f.reach(f.targets(arg))))
+		} else if isSlice && list.Elem().Underlying() == types.Typ[types.Byte] { // bytes.Fields and its kin return parts of it.
+			f.write(f.fresh(in), f.targets(arg))
+			result.add(f.targets(arg))
+		}
+	}
+	return result
+}

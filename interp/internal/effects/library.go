@@ -1,0 +1,65 @@
+package effects
+
+import (
+	"regexp"
+	"sync"
+)
+
+// access says which of its arguments a library function may write through. A receiver is the first.
+type access int
+
+const (
+	writesAll access = iota
+	writesFirst
+	writesLast
+	reordersFirst // it moves the elements of a slice, but leaves alone what they point to
+	readsOnly
+)
+
+type rule struct {
+	names  *regexp.Regexp
+	access access
+}
+
+// rules match full names, such as "strings.Cut" and "(*regexp.Regexp).Find". The
+// first that matches counts. What readsOnly lists is also safe to call from many goroutines.
+var rules = sync.OnceValue(func() []rule {
+	match := func(access access, names string) rule { return rule{regexp.MustCompile(`^(?:` + names + `)$`), access} }
+	return []rule{
+		match(writesAll, `\(\*regexp\.Regexp\)\.(Longest|UnmarshalText|Expand\w*|\w*Reader\w*)|.*\)\.Append\w*|\(\*time\.(Time|Timer|Ticker)\)\..*|`+
+			`\(\*strings\.Replacer\)\.WriteString|bytes\.NewBuffer`),
+		match(writesFirst, `(strconv|fmt|unicode/utf8)\.Append\w*|unicode/utf8\.EncodeRune|fmt\.Fprint\w*|io\.WriteString|`+
+			`\(\*?(strings\.Builder|bytes\.Buffer|bufio\.Writer|io\.Writer)\)\.Write(String|Byte|Rune)?`),
+		match(writesLast, `encoding/json\.Unmarshal|errors\.As|fmt\.Sscan\w*`),
+		match(reordersFirst, `sort\.(Ints|Float64s|Strings|Slice|SliceStable)`),
+		match(readsOnly, `(strings|bytes|strconv|math|math/bits|math/cmplx|unicode|unicode/utf8|unicode/utf16|regexp|path|path/filepath|time|html|net/netip)\.\w+|`+
+			`\(\*(regexp\.Regexp|strings\.Replacer|time\.Location)\)\.\w+|\((time|net/netip)\.\w+\)\.\w+|`+
+			`fmt\.(Sprint\w*|Print\w*|Errorf)|log\.Print\w*|errors\.(Is|Unwrap|Join|New)|\(error\)\.Error|\(fmt\.Stringer\)\.String|`+
+			`sort\.(Search\w*|\w+AreSorted|SliceIsSorted)|reflect\.(DeepEqual|TypeOf)|encoding/json\.(Marshal\w*|Valid)|`+
+			`encoding/hex\.(EncodeToString|DecodeString)|\(\*encoding/base64\.Encoding\)\.(EncodeToString|DecodeString)|`+
+			`crypto/(md5|sha1|sha256|sha512)\.Sum\w*|hash/crc32\.Checksum\w*|`+
+			`\(\*net\.IPNet\)\.(Contains|String)|\(net\.IP\)\.(Equal|String|To4|To16|Is\w+)|\((net/url\.Values|net/http\.Header)\)\.(Get|Has)|`+
+			`\(\*net/url\.URL\)\.(String|Hostname|Query|Port)|\(\*math/big\.(Int|Float|Rat)\)\.(Cmp|Sign|String|Int64)|`+
+			`\(.*/engine\.RuntimeContext\)\.\w+|main\.ᐧfail`),
+	}
+})
+
+var accessByName sync.Map
+
+func accessOf(name string) access {
+	if known, ok := accessByName.Load(name); ok {
+		return known.(access)
+	}
+	result := writesAll
+	for _, r := range rules() {
+		if r.names.MatchString(name) {
+			result = r.access
+			break
+		}
+	}
+	accessByName.Store(name, result)
+	return result
+}
+
+// OnlyReads reports whether the library function with this full name is known to write through none of its arguments.
+func OnlyReads(name string) bool { return accessOf(name) == readsOnly }

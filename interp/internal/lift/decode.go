@@ -1,0 +1,142 @@
+package lift
+
+import (
+	"encoding/binary"
+	"math"
+	"reflect"
+
+	"github.com/sluice/sluice/interp/internal/forge"
+)
+
+// A decoder reads what an encoder wrote.
+type decoder struct {
+	*Lifter
+	types    []any
+	makers   []func() (any, []any)
+	data     []byte
+	received []reflect.Value
+}
+
+func decode(l *Lifter, table table, data []byte) (values []any, err error) {
+	defer catchWire(&err)
+	variables, types, makers := table()
+	d := &decoder{Lifter: l, types: types, makers: makers, data: data}
+	d.fill(variables)
+	values = make([]any, d.number())
+	for i := range values {
+		if isType := d.number() == 1; isType {
+			values[i] = d.typ()
+		} else {
+			d.value(reflect.ValueOf(&values[i]).Elem())
+		}
+	}
+	return values, nil
+}
+
+func (d *decoder) fill(addresses []any) {
+	for _, address := range addresses {
+		d.value(reflect.ValueOf(address).Elem())
+	}
+}
+
+func (d *decoder) number() uint64 {
+	n, size := binary.Uvarint(d.data)
+	if size <= 0 {
+		failWire("the shipped values are cut short")
+	}
+	d.data = d.data[size:]
+	return n
+}
+
+func (d *decoder) text() string {
+	size := d.number()
+	text := string(d.data[:size])
+	d.data = d.data[size:]
+	return text
+}
+
+func (d *decoder) typ() reflect.Type {
+	if index := d.number(); index > 0 {
+		return reflect.TypeOf(d.types[index-1]).Elem()
+	}
+	text, path := d.text(), d.text()
+	t := forge.Compiled(text, path)
+	if t == nil {
+		failWire("this program has no type %s; the worker must be built from the same version as the client", text)
+	}
+	return t
+}
+
+func (d *decoder) value(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case kind == reflect.Bool:
+		v.SetBool(d.number() == 1)
+	case v.CanInt():
+		n := d.number()
+		v.SetInt(int64(n>>1) ^ -int64(n&1))
+	case v.CanUint():
+		v.SetUint(d.number())
+	case v.CanFloat():
+		v.SetFloat(math.Float64frombits(d.number()))
+	case v.CanComplex():
+		v.SetComplex(complex(math.Float64frombits(d.number()), math.Float64frombits(d.number())))
+	case kind == reflect.String:
+		v.SetString(d.text())
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			d.value(exposed(v.Field(i)))
+		}
+	case kind == reflect.Array:
+		d.elements(v)
+	default:
+		d.reference(v)
+	}
+}
+
+func (d *decoder) elements(v reflect.Value) {
+	for i := range v.Len() {
+		d.value(v.Index(i))
+	}
+}
+
+func (d *decoder) made(t reflect.Type) reflect.Value {
+	v := reflect.New(t).Elem()
+	d.value(v)
+	return v
+}
+
+func (d *decoder) reference(v reflect.Value) {
+	set := func(made reflect.Value) {
+		v.Set(forge.Cast(made, v.Type()))
+		d.received = append(d.received, made)
+	}
+	switch start := d.number(); {
+	case start == wireNil:
+	case start >= wireEarlier:
+		v.Set(forge.Cast(d.received[start-wireEarlier], v.Type()))
+	case start == wireSymbol:
+		symbol := reflect.ValueOf(d.library.Symbols(d.text())[d.text()])
+		if v.Kind() != reflect.Func {
+			symbol = reflect.ValueOf(symbol.Elem().Interface())
+		}
+		v.Set(forge.Cast(symbol, v.Type()))
+	case v.Kind() == reflect.Interface:
+		v.Set(d.made(d.typ()))
+	case v.Kind() == reflect.Pointer:
+		set(reflect.New(v.Type().Elem()))
+		d.value(v.Elem())
+	case v.Kind() == reflect.Slice:
+		length := int(d.number())
+		set(reflect.MakeSlice(v.Type(), length, length))
+		d.elements(v)
+	case v.Kind() == reflect.Map:
+		set(reflect.MakeMap(v.Type()))
+		for range d.number() {
+			v.SetMapIndex(d.made(v.Type().Key()), d.made(v.Type().Elem()))
+		}
+	default:
+		made, addresses := d.makers[d.number()]()
+		set(reflect.ValueOf(made))
+		d.fill(addresses)
+	}
+}

@@ -1,0 +1,103 @@
+package plugins
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// cacheLimit bounds the bytes of the cached plugins, each of which takes about 2 MB.
+const cacheLimit = 512 << 20
+
+// cacheFolder gives the cache, which it makes if need be. What is in it gets run,
+// so it is used only if nobody else can write there.
+func cacheFolder() (string, error) {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder to keep compiled code in: %w", err)
+	}
+	folder := filepath.Join(base, "sluice", "plugins")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", fmt.Errorf("there is no folder to keep compiled code in: %w", err)
+	}
+	for _, path := range []string{folder, filepath.Dir(folder)} {
+		if info, err := os.Stat(path); err != nil || !isPrivate(info) {
+			return "", fmt.Errorf("%s can be written by other users, so no code is loaded from it; remove it, or set XDG_CACHE_HOME", path)
+		}
+	}
+	return folder, nil
+}
+
+func pathOf(s Source) (string, error) {
+	if err := hostSettings().unsupported; err != nil {
+		return "", err
+	}
+	folder, err := cacheFolder()
+	return filepath.Join(folder, s.Name+".so"), err
+}
+
+// Cached reports whether the plugin of s is in the cache.
+func Cached(s Source) bool {
+	path, err := pathOf(s)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	return err == nil
+}
+
+// Read gives the cached plugin of s, for [Put] on another machine.
+func Read(s Source) ([]byte, error) {
+	path, err := pathOf(s)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// Put adds a plugin that was built elsewhere to the cache.
+func Put(s Source, compiled []byte) error {
+	return install(s, func(_, output string) error { return os.WriteFile(output, compiled, 0o600) })
+}
+
+// install has produce write a plugin in a scratch folder, and moves it into the cache whole.
+func install(s Source, produce func(folder, output string) error) error {
+	path, err := pathOf(s)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(path), "build-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	output := filepath.Join(scratch, "plugin.so")
+	if err := produce(scratch, output); err != nil {
+		return err
+	}
+	trim(filepath.Dir(path), cacheLimit)
+	return os.Rename(output, path)
+}
+
+// trim removes the plugins that were used longest ago, and the scratch folders of killed processes.
+func trim(folder string, limit int64) {
+	entries, _ := os.ReadDir(folder)
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		switch info, err := entry.Info(); {
+		case err != nil:
+		case !info.IsDir():
+			files = append(files, info)
+		case time.Since(info.ModTime()) > time.Hour:
+			_ = os.RemoveAll(filepath.Join(folder, info.Name()))
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, info := range files {
+		if limit -= info.Size(); limit < 0 {
+			_ = os.Remove(filepath.Join(folder, info.Name()))
+		}
+	}
+}
