@@ -1,0 +1,144 @@
+package interp_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"github.com/sluice/sluice/interp"
+	"github.com/sluice/sluice/tests/need"
+)
+
+// A tierCase is a file of testdata/tiers.txtar. Its name ends in what %explain
+// must say of its functions, and its last cell, which is the DataSet ds, is followed by "=>" and the rows.
+type tierCase struct {
+	name, tier, want string
+	cells            []string
+}
+
+func tierCases(t *testing.T) (cases []tierCase) {
+	archive, err := txtar.ParseFile(filepath.Join("testdata", "tiers.txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range archive.Files {
+		name, tier, _ := strings.Cut(file.Name, ": ")
+		code, want, _ := strings.Cut(string(file.Data), "=>\n")
+		cases = append(cases, tierCase{name, tier, want, strings.Split(code, "// %%\n")})
+	}
+	return cases
+}
+
+// output runs cells, and gives what they print followed by the first error.
+func output(t *testing.T, s *interp.Session, cells ...string) string {
+	t.Helper()
+	read := capture(t, &os.Stdout)
+	for _, cell := range cells {
+		if err := s.Run(context.Background(), interp.Cell{Source: cell}); err != nil {
+			return read() + err.Error() + "\n"
+		}
+	}
+	return read()
+}
+
+func usePluginCache(t *testing.T) {
+	need.Plugins(t)
+	for _, setting := range need.Home(t) {
+		name, value, _ := strings.Cut(setting, "=")
+		if value != os.Getenv(name) {
+			t.Setenv(name, value)
+		}
+	}
+}
+
+func TestTiersAgree(t *testing.T) {
+	for _, mode := range []string{"off", "always"} {
+		t.Run(mode, func(t *testing.T) {
+			if mode == "always" {
+				usePluginCache(t)
+			}
+			for _, c := range tierCases(t) {
+				t.Run(c.name, func(t *testing.T) {
+					s := newSession(t, interp.Options{Native: mode, Config: map[string]string{"parallelism.default": "3"}})
+					if got := output(t, s, append(c.cells, "ds.Print()")...); got != c.want {
+						t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
+					}
+					if plan := output(t, s, "%explain ds"); mode == "always" && (!strings.Contains(plan, c.tier) || c.tier == "native" && strings.Contains(plan, "interpreted")) {
+						t.Errorf("want the tier %q in:\n%s", c.tier, plan)
+					}
+				})
+			}
+		})
+	}
+}
+
+// TestShippedFunctionsAgree runs each case with its functions packed and unpacked, as a cluster's worker has them.
+func TestShippedFunctionsAgree(t *testing.T) {
+	for _, c := range tierCases(t) {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSession(t, interp.Options{Native: "off"})
+			refused := interp.ShipBeforeEachJob(s)
+			got := output(t, s, append(c.cells, "ds.Print()")...)
+			switch wantRefusal := strings.Contains(c.tier, "captured variable"); {
+			case wantRefusal != (*refused != nil):
+				t.Errorf("packing gave error %v", *refused)
+			case !wantRefusal && got != c.want:
+				t.Errorf("got:\n%s\nwant:\n%s", got, c.want)
+			}
+		})
+	}
+}
+
+// tierOfRow is a row function that tells where it runs. It is slow enough, when interpreted, for any compiler to finish first.
+const tierOfRow = `
+func tier(n int64) string {
+	if _, file, _, _ := runtime.Caller(0); strings.Contains(file, "piece") {
+		return "native"
+	}
+	for start := time.Now(); time.Since(start) < time.Millisecond; {
+	}
+	return "interpreted"
+}
+tiers := env.GenerateSequence(1, 1_000_000).Map(tier).Distinct()
+`
+
+func TestJobSwapsTierAndNextStartsNative(t *testing.T) {
+	usePluginCache(t)
+	s := newSession(t, interp.Options{Config: map[string]string{"parallelism.default": "1"}})
+	got := output(t, s, tierOfRow, `tiers.OrderBy("Value").Print()`, "\n\n"+tierOfRow, "tiers.Print()")
+	if want := "Value\ninterpreted\nnative\nValue\nnative\n"; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestWithoutToolchain(t *testing.T) {
+	usePluginCache(t)
+	t.Setenv("PATH", t.TempDir())
+	const job = `ds := env.FromElements(1, 2).Map(func(n int) int { return -n })`
+	if got := output(t, newSession(t, interp.Options{}), job, "ds.Print()", "%explain ds"); !strings.HasPrefix(got, "Value\n-1\n-2\n") || !strings.Contains(got, "no go command") {
+		t.Errorf("by default, got:\n%s", got)
+	}
+	if got := output(t, newSession(t, interp.Options{Native: "always"}), job, "ds.Print()"); !strings.Contains(got, "--native always: there is no go command on the PATH") {
+		t.Errorf("with always, got:\n%s", got)
+	}
+}
+
+func TestPackNamesWhatCannotTravel(t *testing.T) {
+	for code, want := range map[string]string{
+		`log, _ := os.Open(os.DevNull); f := func(int) bool { return log != nil }`:                 "it captures log, which holds a *os.File",
+		`func mk(c chan int) func(int) bool { return func(int) bool { return c != nil } }; f := mk(make(chan int))`: "it captures c, which holds a chan int",
+		`f := func(int) bool { n, _ := env.FromElements(1).Count(); return n > 0 }`:                "it uses package engine",
+	} {
+		s := newSession(t, interp.Options{Native: "off"})
+		refused := interp.ShipBeforeEachJob(s)
+		output(t, s, code, "env.FromElements(1).Filter(f).Count()")
+		if *refused == nil || !strings.Contains((*refused).Error(), want) {
+			t.Errorf("%s\ngave %v, want %q", code, *refused, want)
+		}
+	}
+}
+
