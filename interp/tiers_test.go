@@ -129,9 +129,9 @@ func TestWithoutToolchain(t *testing.T) {
 
 func TestPackNamesWhatCannotTravel(t *testing.T) {
 	for code, want := range map[string]string{
-		`log, _ := os.Open(os.DevNull); f := func(int) bool { return log != nil }`:                 "it captures log, which holds a *os.File",
+		`log, _ := os.Open(os.DevNull); f := func(int) bool { return log != nil }`:                                  "it captures log, which holds a *os.File",
 		`func mk(c chan int) func(int) bool { return func(int) bool { return c != nil } }; f := mk(make(chan int))`: "it captures c, which holds a chan int",
-		`f := func(int) bool { n, _ := env.FromElements(1).Count(); return n > 0 }`:                "it uses package engine",
+		`f := func(int) bool { n, _ := env.FromElements(1).Count(); return n > 0 }`:                                 "it uses package engine",
 	} {
 		s := newSession(t, interp.Options{Native: "off"})
 		refused := interp.ShipBeforeEachJob(s)
@@ -141,4 +141,3 @@ func TestPackNamesWhatCannotTravel(t *testing.T) {
 		}
 	}
 }
-

@@ -21,6 +21,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/interp/internal/library"
 	"github.com/sluice/sluice/interp/internal/source"
@@ -32,7 +33,6 @@ type Scope struct {
 	names      map[string]*source.Decl
 	implicit   map[string]*source.Decl // packages used without an import
 	dotImports []string
-	lastID     int
 }
 
 // NewScope returns an empty scope in which the library's packages need no import.
@@ -95,10 +95,13 @@ func (s *Scope) Bind(d *source.Decl) (shadowed *source.Decl) {
 	return old
 }
 
+// lastID is shared by all scopes, since their types share one typemap.Map.
+var lastID atomic.Int64
+
 // NewDecl returns a declaration with an identity of its own.
 func (s *Scope) NewDecl(kind source.Kind, name string, place source.Place) *source.Decl {
-	s.lastID++
-	return &source.Decl{ID: s.lastID, Link: s.lastID, Kind: kind, Name: name, Place: place}
+	id := int(lastID.Add(1))
+	return &source.Decl{ID: id, Link: id, Kind: kind, Name: name, Place: place}
 }
 
 // Users gives the named functions, methods and variables whose code still reaches old.

@@ -107,7 +107,7 @@ func (u *Unit) stretchAt(pos token.Pos) stretch {
 }
 
 // Place gives the user's line for pos. Its Origin is nil for code that is not the user's.
-func (u *Unit) Place(pos token.Pos) source.Place { return u.stretchAt(pos).place }
+func (u *Unit) Place(pos token.Pos) source.Place { return u.stretchAt(pos).place.Home() }
 
 // Offset gives the index of pos in the cell's text, or -1.
 func (u *Unit) Offset(pos token.Pos) int {

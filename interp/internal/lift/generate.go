@@ -41,12 +41,13 @@ type generated struct {
 	// pieces are the parts of the source that the user wrote. Line directives name
 	// them by index, so that the same function has the same source in any cell.
 	pieces []piece
+	// moves does the same for a program.
+	moves []source.Move
 }
 
 type piece struct {
 	title string
 	place source.Place
-	line  int // where it starts in a program
 }
 
 const pieceFile = "sluice-piece-"
@@ -67,7 +68,7 @@ func (g *gathering) generate(roots []reflect.Value, form form) *generated {
 	w := &generator{gathering: g, generated: &generated{variables: g.variables, roots: roots}, form: form, queued: map[any]bool{}}
 	w.names.Name("reserved", "main")
 	for _, t := range g.dynamic {
-		if !g.isSameInPlugins(t) && !isHidden(g.Types.Text(t)) {
+		if (form == asProgram || !g.isSameInPlugins(t)) && !isHidden(g.Types.Text(t)) {
 			w.types = append(w.types, t)
 		}
 	}
@@ -88,8 +89,8 @@ func (g *gathering) generate(roots []reflect.Value, form form) *generated {
 	}
 	w.writeHelpers()
 	head := "package main\n" + w.names.Imports()
-	for i := range w.pieces {
-		w.pieces[i].line += strings.Count(head, "\n")
+	for i := range w.moves {
+		w.moves[i].Line += strings.Count(head, "\n")
 	}
 	w.Source = plugins.NewSource(head + w.out.String())
 	return w.generated
@@ -171,11 +172,14 @@ func (w *generator) writeUsers(text source.Text, title string, place source.Plac
 		w.write(text)
 		return
 	}
-	w.pieces = append(w.pieces, piece{title, place, 1 + strings.Count(w.out.String(), "\n")})
 	if w.form == asProgram {
+		lines := func() int { return strings.Count(w.out.String(), "\n") }
+		w.moves = append(w.moves, source.Move{Line: lines() + 1, From: place})
 		w.write(text)
+		w.moves = append(w.moves, source.Move{Line: lines() + 2})
 		return
 	}
+	w.pieces = append(w.pieces, piece{title, place})
 	w.write(fmt.Sprintf("/*line %s%d:1:1*/", pieceFile, len(w.pieces)-1), text, "/*line plugin.go:1:1*/")
 }
 

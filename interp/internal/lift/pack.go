@@ -99,10 +99,7 @@ func (l *Lifter) makeParcel(values []any) (*parcel, error) {
 	if g.unspeakable != "" {
 		return nil, fmt.Errorf("%s", g.unspeakable)
 	}
-	p := &parcel{Program: program.Text}
-	for _, piece := range program.pieces {
-		p.Moved = append(p.Moved, source.Move{Line: piece.line, From: piece.place})
-	}
+	p := &parcel{Program: program.Text, Moved: program.moves}
 	var err error
 	p.Data, err = encode(l, program, values)
 	return p, err

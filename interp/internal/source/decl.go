@@ -34,15 +34,23 @@ type Place struct {
 	Line   int
 }
 
+// Home gives where the user wrote the line, which for most places is the place itself.
+func (p Place) Home() Place {
+	if p.Origin == nil || p.Origin.Moved == nil {
+		return p
+	}
+	for _, move := range slices.Backward(p.Origin.Moved) {
+		if move.Line <= p.Line {
+			return Place{move.From.Origin, move.From.Line + p.Line - move.Line}
+		}
+	}
+	return Place{}
+}
+
 // String gives "cell 3, line 2" or "job.sluice, line 2".
 func (p Place) String() string {
 	if p.Origin == nil {
 		return "a library"
-	}
-	for _, move := range slices.Backward(p.Origin.Moved) {
-		if move.Line <= p.Line {
-			return Place{move.From.Origin, move.From.Line + p.Line - move.Line}.String()
-		}
 	}
 	if p.Origin.File != "" {
 		return fmt.Sprintf("%s, line %d", p.Origin.File, p.Line)
