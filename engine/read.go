@@ -51,7 +51,7 @@ type CSVOptions struct {
 	NoHeader bool
 	// DecimalComma reads 1.234,5 as a number.
 	DecimalComma bool
-	// AllText guesses no types, and keeps the spaces around values.
+	// AllText guesses no types.
 	AllText bool
 	// SkipInvalid leaves invalid rows out, for [DataSet.Rejects] to list, instead of failing.
 	SkipInvalid bool
@@ -61,8 +61,9 @@ type CSVOptions struct {
 	Header bool
 	// DecimalPoint reads 1,234.5 as a number, where the file itself leaves a doubt.
 	DecimalPoint bool
-	// KeepSpaces keeps the spaces around text that is not quoted.
-	KeepSpaces bool
+	// TrimSpaces removes the spaces around text that is not quoted, and KeepSpaces keeps them.
+	// By default they are removed only from a file that has a space after every delimiter.
+	TrimSpaces, KeepSpaces bool
 }
 
 // TextOptions adjust ReadText. Those without a comment are as in [CSVOptions].
@@ -99,7 +100,7 @@ func (e *Environment) ReadCSV(path string, options ...CSVOptions) *DataSet {
 	return read(e, path, options, func(at vfs.Location, o CSVOptions) (source.Source, error) {
 		format := csv.Format{
 			Delimiter: o.Delimiter, LineDelimiter: o.LineDelimiter, Quote: o.Quote, Comment: o.Comment, Names: slices.Clone(o.Names),
-			SkipLines: o.SkipLines, Header: o.Header, NoHeader: o.NoHeader, KeepSpaces: o.KeepSpaces || o.AllText,
+			SkipLines: o.SkipLines, Header: o.Header, NoHeader: o.NoHeader, TrimSpaces: o.TrimSpaces, KeepSpaces: o.KeepSpaces,
 		}
 		if len(format.Names) == 0 {
 			format.Names = nil

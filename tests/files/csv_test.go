@@ -71,6 +71,8 @@ func TestReadCSV(t *testing.T) {
 		{name: "own syntax", text: "a::b~%c~'x::~'::2~", options: o{Delimiter: "::", LineDelimiter: "~", Quote: "'", Comment: "%"}, want: `a string, b int64 | "x::~" 2`},
 		{name: "Null", text: "a,b\n-999,?\n1,x\n", options: o{Null: []string{"-999", "?"}}, want: `a int64, b string | - - | 1 "x"`},
 		{name: "AllText", text: "a,b\n1, x\n", options: o{AllText: true}, want: `a string, b string | "1" " x"`},
+		{name: "spaces are text", text: "a,b\n 1 ,x \n2, y\n", want: `a int64, b string | 1 "x " | 2 " y"`},
+		{name: "TrimSpaces", text: "a,b\n1,x \n2,\" y\"\n", options: o{TrimSpaces: true}, want: `a int64, b string | 1 "x" | 2 " y"`},
 		{name: "bools", text: "a,b\nTRUE,No\nfalse,yes\nNA,\n", want: `a bool, b bool | true false | false true | - -`},
 		{name: "zones", text: "at\n2024-01-02T03:04:05.5+02:00\n2024-01-02 03:04\n", want: `at time.Time | 2024-01-02T03:04:05.5+02:00 | 2024-01-02T03:04:00Z`},
 		{name: "Location", text: "at\n2024-01-02 03:04:05\n", options: o{Location: time.FixedZone("", -3600)}, want: `at time.Time | 2024-01-02T03:04:05-01:00`},

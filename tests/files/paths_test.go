@@ -77,7 +77,7 @@ func TestCompression(t *testing.T) {
 				t.Errorf("%s cut to %d of %d bytes gave %d rows, %v", name, size, len(whole), n, err)
 			}
 		}
-		must(t, env.GenerateSequence(1, 0).WriteText("empty-"+name))
+		must(t, env.GenerateSequence(1, 1).First(0).WriteText("empty-"+name))
 		expectCount(t, env.ReadText("empty-"+name), 0)
 	}
 }

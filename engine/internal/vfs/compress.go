@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"bufio"
+	"bytes"
 	"compress/bzip2"
 	"context"
 	"errors"
@@ -47,13 +48,39 @@ func (l Location) codec() *codec {
 			func(w io.Writer) (io.WriteCloser, error) { return bzip2writer.NewWriter(w, nil) }}
 	case ".xz":
 		return &codec{"xz",
-			func(r io.Reader) (io.ReadCloser, error) {
-				d, err := xz.NewReader(r)
-				return io.NopCloser(d), err
-			},
+			newXZReader,
 			func(w io.Writer) (io.WriteCloser, error) { return xz.NewWriter(w) }}
 	}
 	return nil
+}
+
+// An xzReader checks that the file ends with a stream's footer, because the library
+// accepts one that is cut between two blocks.
+type xzReader struct {
+	*xz.Reader
+	last [2]byte // the latest stored bytes, apart from the zeros that may pad a stream
+}
+
+func newXZReader(stored io.Reader) (_ io.ReadCloser, err error) {
+	r := &xzReader{}
+	r.Reader, err = xz.NewReader(bufio.NewReader(io.TeeReader(stored, r)))
+	return io.NopCloser(r), err
+}
+
+func (r *xzReader) Write(stored []byte) (int, error) {
+	content := bytes.TrimRight(stored, "\x00")
+	for _, b := range content[max(0, len(content)-2):] {
+		r.last = [2]byte{r.last[1], b}
+	}
+	return len(stored), nil
+}
+
+func (r *xzReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err == io.EOF && string(r.last[:]) != "YZ" {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
 
 // Compressed reports whether the name's extension is that of a compression.

@@ -245,6 +245,22 @@ func (s *sample) hasHeader() bool {
 	return true
 }
 
+// spacedDelimiters reports a file that is written with a space after each delimiter, as its first rows show.
+func (s *sample) spacedDelimiters() bool {
+	spaced := 0
+	for _, r := range s.rows[s.first:min(len(s.rows), s.first+8)] {
+		for k, c := range r.cells {
+			if k > 0 && !c.quoted && len(c.text) > 0 {
+				if !c.spaced {
+					return false
+				}
+				spaced++
+			}
+		}
+	}
+	return spaced > 1
+}
+
 // columns returns the names, and the number of fields in a row. That is larger if rows
 // end in delimiters, as spreadsheets and some programs write them.
 func (s *sample) columns(header bool, given []string) (names []string, width int, err error) {

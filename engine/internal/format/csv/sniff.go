@@ -23,7 +23,8 @@ type Format struct {
 	Names            []string
 	SkipLines        int
 	Header, NoHeader bool
-	KeepSpaces       bool
+	// Without either of these, text is trimmed only in a file with a space after each delimiter.
+	TrimSpaces, KeepSpaces bool
 	// Detected marks a NoHeader that the first file decided.
 	Detected bool
 }
@@ -44,6 +45,8 @@ func (f Format) Check() error {
 		return fmt.Errorf("a delimiter holds the Quote %q", quote)
 	case f.SkipLines < 0:
 		return errors.New("SkipLines is negative")
+	case f.TrimSpaces && f.KeepSpaces:
+		return errors.New("both TrimSpaces and KeepSpaces are set")
 	case f.Header && f.NoHeader:
 		return errors.New("both Header and NoHeader are set")
 	}
@@ -138,7 +141,7 @@ func (f Format) sniff(head []byte, whole bool) *sample {
 		best = read("", quote) // one column, in which any delimiter is text
 		best.titleInDoubt = doubt
 	}
-	best.trim = !f.KeepSpaces
+	best.trim = f.TrimSpaces || !f.KeepSpaces && best.spacedDelimiters()
 	return best
 }
 
@@ -147,7 +150,7 @@ func (f Format) layout(s *sample, head []byte, enough int) (*table.Layout, error
 	split := &splitter{scanner: s.scanner, names: f.Names, width: len(f.Names), enough: enough}
 	layout := &table.Layout{
 		Framing: chunk.Framing{Skip: len(head), LineEnd: lineEnd, Cut: split.cut, TooLong: tooLong},
-		Names:   f.Names, Positional: f.NoHeader, Quote: s.quote, Trim: s.trim, Semicolons: string(s.delimiter) == ";", Split: split.split,
+		Names:   f.Names, Positional: f.NoHeader, Quote: s.quote, Trim: s.trim, Padding: !f.KeepSpaces, Semicolons: string(s.delimiter) == ";", Split: split.split,
 	}
 	if len(s.rows) == 0 {
 		return layout, nil

@@ -145,7 +145,14 @@ func (s *Source) observe(c *chunk.Chunk, rows *Rows, columns []int) {
 		}
 		g, cells := &s.Columns[i].Guess, rows.cells(c, file.Layout, file.at[i], 0)
 		for row := range rows.Len {
-			switch text := cells.text(row); {
+			start, end, quoted := cells.bounds(row)
+			text := c.Data[start:end]
+			if file.Padding && !quoted && len(text) > 0 && (isSpace(text[0]) || isSpace(text[len(text)-1])) {
+				s.Columns[i].Padded++
+			} else {
+				s.Columns[i].Plain++
+			}
+			switch {
 			case len(text) == 0 && file.Verbatim:
 			case len(text) == 0 || isMarked(text, s.Null):
 				g.Missing, g.Empty = true, true

@@ -35,8 +35,8 @@ type Layout struct {
 
 	// Quote, if not 0, encloses a cell that starts with it, and is doubled within.
 	Quote byte
-	// Trim removes spaces around text that is not quoted.
-	Trim bool
+	// Trim removes spaces around text that is not quoted. Padding says that they are worth a notice if they stay.
+	Trim, Padding bool
 	// Verbatim makes an empty cell empty text rather than missing.
 	Verbatim bool
 

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -32,6 +33,8 @@ type Column struct {
 	Reading scalar.Reading
 	// File marks the column that holds each row's file.
 	File bool
+	// Padded counts the values seen that have spaces around them and no quotes, and Plain the others.
+	Padded, Plain int
 }
 
 // A Source is a table in text files. It survives encoding/gob unless it is typed: see [Source.Untyped].
@@ -88,7 +91,15 @@ func (s *Source) ColumnNote(i int) string {
 	if s.Want != nil || s.AllText || s.Columns[i].File {
 		return ""
 	}
-	return cell.Note(&s.Columns[i].Guess, s.Columns[i].Reading)
+	return cmp.Or(cell.Note(&s.Columns[i].Guess, s.Columns[i].Reading), s.paddingNote(i))
+}
+
+// paddingNote points out stray spaces in a CSV file's text, which make equal values differ unseen.
+func (s *Source) paddingNote(i int) string {
+	if c := &s.Columns[i]; c.Reading.Kind == scalar.Text && 0 < c.Padded && c.Padded <= c.Plain && !s.Headless {
+		return "text, with spaces around some values: TrimSpaces removes them"
+	}
+	return ""
 }
 
 // Positional implements [source.Typer].
