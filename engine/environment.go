@@ -262,7 +262,10 @@ func converter(f any, from, to reflect.Type, want string) (func(any) (any, error
 	if err != nil || fn.Context >= 0 || len(fn.Params) != 1 || fn.Result < 0 || !from.AssignableTo(fn.Param(0)) || !to.AssignableTo(fn.Output()) {
 		return nil, bind.ShapeError(f, want)
 	}
+	var one sync.Mutex // nothing is known of what the function shares
 	return func(value any) (result any, err error) {
+		one.Lock()
+		defer one.Unlock()
 		err = bind.Guard(currentHost(), func() error {
 			results := fn.Value.Call([]reflect.Value{reflect.ValueOf(value)})
 			if result = results[0].Interface(); fn.Fails && !results[1].IsNil() {

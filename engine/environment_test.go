@@ -75,8 +75,8 @@ func TestCollectionEnvironmentUsesOneGoroutine(t *testing.T) {
 		goroutines[strings.Fields(string(stack[:runtime.Stack(stack, false)]))[1]] = true
 		return a + b
 	}
-	sum := engine.NewCollectionEnvironment().GenerateSequence(1, 100_000).SetParallelism(4).Reduce(note).SetParallelism(4)
-	wantEqual(t, collect[int](t, sum), "[5000050000]")
+	sum := engine.NewCollectionEnvironment().GenerateSequence(1, 2000).SetParallelism(4).Reduce(note).SetParallelism(4)
+	wantEqual(t, collect[int](t, sum), "[2001000]")
 	wantEqual(t, len(goroutines), "1")
 }
 

@@ -138,3 +138,14 @@ func TestProgressEndsBeforeOutput(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestSplitsThatShareVariablesTakeTurns(t *testing.T) {
+	useHost(t, &fakeHost{writesShared: true})
+	var order []int
+	splits := local("4").CreateInput(func(split, _ int, emit func(int)) {
+		time.Sleep(time.Duration(4-split) * time.Millisecond)
+		order = append(order, split)
+		emit(split)
+	})
+	wantEqual(t, [][]int{collect[int](t, splits), order}, "[[0 1 2 3] [0 1 2 3]]")
+}

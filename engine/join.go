@@ -84,6 +84,7 @@ func (d *DataSet) AntiJoin(other *DataSet, hint ...JoinHint) *Join {
 // Err returns the first mistake made in building the join.
 func (j *Join) Err() error { return firstError(j.left.Err(), j.right.Err()) }
 
+// String says what the join lacks.
 func (j *Join) String() string {
 	return string(j.op.Kind) + " without keys: call On, or Where and EqualTo"
 }
@@ -121,6 +122,11 @@ type JoinWhere struct{ join Join }
 // Err returns the first mistake made in building the join.
 func (w *JoinWhere) Err() error { return w.join.Err() }
 
+// String says what the join lacks.
+func (w *JoinWhere) String() string {
+	return string(w.join.op.Kind) + " without a right key: call EqualTo"
+}
+
 // EqualTo gives the right key: column names or a function. Numbers of different types match by value.
 func (w *JoinWhere) EqualTo(key ...any) *KeyedJoin {
 	j := w.join
@@ -134,6 +140,7 @@ type KeyedJoin struct{ join Join }
 // Err returns the first mistake made in building the join.
 func (k *KeyedJoin) Err() error { return k.Columns().Err() }
 
+// String says what the join lacks.
 func (k *KeyedJoin) String() string {
 	return string(k.join.op.Kind) + " without an output: call Columns or With"
 }
@@ -179,6 +186,9 @@ func (d *DataSet) CoGroup(other *DataSet) *CoGroup { return &CoGroup{sides: [2]*
 // Err returns the first mistake made in building the CoGroup.
 func (c *CoGroup) Err() error { return firstError(c.sides[0].Err(), c.sides[1].Err()) }
 
+// String says what the CoGroup lacks.
+func (c *CoGroup) String() string { return "CoGroup without keys: call On, or Where and EqualTo" }
+
 // On keys both sides by columns that both have.
 func (c *CoGroup) On(columns ...string) *KeyedCoGroup { return c.Where(columns).EqualTo(columns) }
 
@@ -195,6 +205,9 @@ type CoGroupWhere struct{ group CoGroup }
 // Err returns the first mistake made in building the CoGroup.
 func (w *CoGroupWhere) Err() error { return w.group.Err() }
 
+// String says what the CoGroup lacks.
+func (w *CoGroupWhere) String() string { return "CoGroup without a right key: call EqualTo" }
+
 // EqualTo gives the right key: column names or a function.
 func (w *CoGroupWhere) EqualTo(key ...any) *KeyedCoGroup {
 	c := w.group
@@ -208,6 +221,7 @@ type KeyedCoGroup struct{ group CoGroup }
 // Err returns the first mistake made in building the CoGroup.
 func (k *KeyedCoGroup) Err() error { return k.group.Err() }
 
+// String says what the CoGroup lacks.
 func (k *KeyedCoGroup) String() string { return "CoGroup without a function: call With" }
 
 // SortFirstGroup orders the left records of each key, by keys such as "At desc".

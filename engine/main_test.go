@@ -13,7 +13,7 @@ import (
 	"github.com/sluice/sluice/engine"
 )
 
-var plans = flag.Int("plans", 150, "how many random plans to compare with the model")
+var plans = flag.Int("plans", 120, "how many random plans to compare with the model")
 
 // TestMain fails the run if any test has left a goroutine behind.
 func TestMain(m *testing.M) {

@@ -102,7 +102,7 @@ func yields(t reflect.Type) reflect.Type {
 }
 
 func iterate(seq reflect.Value) values.Split {
-	return func(_ context.Context, yield func(reflect.Value) bool) (err error) {
+	return values.Split{Code: seq, Run: func(_ context.Context, yield func(reflect.Value) bool) (err error) {
 		more := true
 		seq.Call([]reflect.Value{reflect.MakeFunc(seq.Type().In(0), func(args []reflect.Value) []reflect.Value {
 			if more && len(args) == 2 && !args[1].IsNil() {
@@ -112,7 +112,7 @@ func iterate(seq reflect.Value) values.Split {
 			return []reflect.Value{reflect.ValueOf(more)}
 		})})
 		return err
-	}
+	}}
 }
 
 // methodOr returns the method of v with that name, or v itself if it is a function. The result may be invalid.
@@ -202,6 +202,12 @@ func callFormat(fn *bind.Func, yield func(reflect.Value) bool, args ...any) erro
 	return nil
 }
 
+func formatSplit(fn *bind.Func, args ...any) values.Split {
+	return values.Split{Code: fn.Value, Run: func(_ context.Context, yield func(reflect.Value) bool) error {
+		return callFormat(fn, yield, args...)
+	}}
+}
+
 var errNoMoreWanted = errors.New("the job wants no more records")
 
 // CreateInput returns a DataSet of the records that a format emits, anew for each job.
@@ -222,10 +228,10 @@ func (e *Environment) CreateInput(format InputFormat) *DataSet {
 	}
 	return e.generate(&values.Generator{Call: call, Record: fn.Output(), Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		if whole {
-			return []values.Split{func(_ context.Context, yield func(reflect.Value) bool) error { return callFormat(fn, yield) }}, nil
+			return []values.Split{formatSplit(fn)}, nil
 		}
 		for i := range n {
-			splits = append(splits, func(_ context.Context, yield func(reflect.Value) bool) error { return callFormat(fn, yield, i, n) })
+			splits = append(splits, formatSplit(fn, i, n))
 		}
 		return splits, nil
 	}})
@@ -251,9 +257,9 @@ func (e *Environment) ReadFile(format InputFormat, path string) *DataSet {
 		files, err := at.Files(ctx, false)
 		splits := make([]values.Split, len(files))
 		for i, file := range files {
-			splits[i] = func(ctx context.Context, yield func(reflect.Value) bool) error {
+			splits[i] = values.Split{Code: fn.Value, Run: func(ctx context.Context, yield func(reflect.Value) bool) error {
 				return readWithFormat(ctx, fn, file, yield)
-			}
+			}}
 		}
 		return splits, err
 	}})

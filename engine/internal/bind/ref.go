@@ -87,6 +87,12 @@ func Resolve(s column.Schema, name string) (Ref, error) {
 	if err == nil {
 		return RefTo(s, col), nil
 	}
+	if len(s) == 1 && s[0].Name == ValueColumn && s[0].Type.Kind == column.Struct {
+		// The fields of records that are pointers to structs can be named without "Value.".
+		if inner, err := Resolve(s[0].Type.Fields, name); err == nil {
+			return Ref{Path: append([]int{inner.Col}, inner.Path...), Field: inner.Field}, nil
+		}
+	}
 	if nestedErr != nil {
 		return Ref{}, nestedErr
 	}

@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -179,8 +180,10 @@ func (a *attempt) settle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		a.settled[n.ID], result = true, errReplan
-		read.Latest.Set(settled)
+		if a.settled[n.ID] = true; !reflect.DeepEqual(settled, read.Source) {
+			read.Latest.Set(settled)
+			result = errReplan
+		}
 	}
 	return result
 }

@@ -169,10 +169,14 @@ func (s *scope) readFlow(n *plan.Node, op plan.Read) flow {
 			request.BatchRows, request.Workers = s.batchRows(), s.parallelism(n)
 		}
 		reader, err := op.Source.Open(ctx, request)
-		if err == nil {
-			unwatch = s.figures.Watch(reader.Progress)
+		if err != nil {
+			return nil, err
 		}
-		return reader, err
+		if _, countsRows := reader.(*values.StreamReader); !countsRows {
+			reader = &progressReader{Reader: reader}
+		}
+		unwatch = s.figures.Watch(reader.Progress)
+		return reader, nil
 	}
 	over := func(err error) {
 		unwatch()

@@ -5,15 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/source"
 )
 
-// A Split runs the user's code for one stretch of a generator's records. It stops when yield returns false.
-type Split func(ctx context.Context, yield func(record reflect.Value) bool) error
+// A Split is one stretch of a generator's records.
+type Split struct {
+	Code reflect.Value // the user's function
+	// Run calls it, and stops when yield returns false.
+	Run func(ctx context.Context, yield func(record reflect.Value) bool) error
+}
 
 // A Generator is a source whose records come from the user's code, anew for each job.
 type Generator struct {
@@ -49,12 +55,49 @@ func (g *Generator) Open(ctx context.Context, request source.Request) (source.Re
 		cut := func(part int) int { return (len(splits)*part + request.Parts - 1) / request.Parts }
 		splits = splits[cut(request.Part):cut(request.Part+1)]
 	}
+	if len(splits) > 1 && request.Workers > 1 {
+		if splits, err = joinIfShared(ctx, request.Host, splits); err != nil {
+			return nil, err
+		}
+	}
 	if len(splits) == 1 && request.Workers > 1 {
 		return g.readAhead(ctx, splits[0], request), nil
 	}
 	return &StreamReader{Stream: column.Parts(len(splits), func(i int, emit func(*column.Batch) error) error {
 		return g.run(ctx, splits[i], request, emit)
 	})}, nil
+}
+
+// joinIfShared makes one split of several, if their code may write to variables that they share.
+func joinIfShared(ctx context.Context, h host.Host, splits []Split) ([]Split, error) {
+	var code []reflect.Value
+	for _, split := range splits {
+		if !slices.Contains(code, split.Code) {
+			code = append(code, split.Code)
+		}
+	}
+	lifted, err := h.Lift(ctx, code)
+	if lifted == nil || err != nil {
+		return splits, err
+	}
+	defer lifted.Close()
+	shared := false
+	for i := range code {
+		shared = shared || lifted.WritesShared(i)
+	}
+	if !shared {
+		return splits, nil
+	}
+	return []Split{{Run: func(ctx context.Context, yield func(reflect.Value) bool) (err error) {
+		more := true
+		for i := 0; i < len(splits) && more && err == nil; i++ {
+			err = splits[i].Run(ctx, func(record reflect.Value) bool {
+				more = yield(record)
+				return more
+			})
+		}
+		return err
+	}}}, nil
 }
 
 // run passes the records of one split to emit.
@@ -75,7 +118,7 @@ func (g *Generator) run(ctx context.Context, split Split, request source.Request
 	}
 	records.Reserve(g.Record, rows)
 	err := bind.Guard(request.Host, func() error {
-		return split(ctx, func(record reflect.Value) bool {
+		return split.Run(ctx, func(record reflect.Value) bool {
 			records.At(held).Set(record)
 			if held, empty = held+1, false; held == rows {
 				flush()
