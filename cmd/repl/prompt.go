@@ -57,6 +57,7 @@ func prompt(flags *sessionFlags) error {
 		return failed(err)
 	}
 
+	var input cellInput
 	for {
 		source, err := lines.Read()
 		switch {
@@ -70,8 +71,12 @@ func prompt(flags *sessionFlags) error {
 		// Saved first, since the entry may be the one that ends the process.
 		warnHistory(past.Add(source))
 		ctx, stop := untilInterrupt(interrupts)
+		input.lend()
 		err = runEntry(ctx, session, source)
 		stop()
+		if errors.Is(err, interp.ErrInterrupted) {
+			input.revoke()
+		}
 		if err != nil {
 			lines.FreshLine()
 			fmt.Fprintln(os.Stderr, err)

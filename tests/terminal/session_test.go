@@ -4,8 +4,10 @@ package terminal_test
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/tests/need"
 )
@@ -82,6 +84,23 @@ func TestCtrlCFailsOnlyTheCell(t *testing.T) {
 			}
 			u.runs("next() + 1", "sluice> next() + 1", "42")
 		})
+	}
+}
+
+func TestInterruptedReaderLeavesTheKeysAlone(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can the prompt end a read of the terminal")
+	}
+	u := atPrompt(t)
+	u.runs("!true")
+	for range 2 {
+		u.types(`env.ReadCSV("-").Count()` + enter)
+		u.seesLast(`Count()`, "▌")
+		u.types("a,b" + enter)
+		u.seesLast("a,b", "▌")
+		time.Sleep(100 * time.Millisecond) // for the reader to ask for the next line
+		u.submits(ctrlC)
+		u.runs("6 * 7", "sluice> 6 * 7", "42")
 	}
 }
 
