@@ -201,3 +201,36 @@ func TestEdges(t *testing.T) {
 		}
 	}
 }
+
+// Keys and values that hardly repeat make the tables give way to partitions, with memory to spare.
+func TestKeysAndValuesThatHardlyRepeat(t *testing.T) {
+	const n, repeated = 700_000, 1000
+	schema := column.Schema{{Name: "wide", Type: column.Int64Type}, {Name: "parity", Type: column.Int64Type}}
+	input := column.NewBatch(schema, n)
+	for ; input.Len < n; input.Len++ {
+		k := int64(input.Len % (n - repeated))
+		input.Cols[0].AppendInt(k << 20)
+		input.Cols[1].AppendInt(k % 2)
+	}
+	for workers := 1; workers <= 2; workers++ {
+		run := optest.NewRun(t, uint64(workers), 4<<30)
+		run.Workers = workers
+		byWide, _ := aggregate.New(run.Space, schema, []int{0}, []aggregate.Spec{{Func: aggregate.Count, Col: -1}, {Func: aggregate.Quantile, Col: 1}})
+		run.Feed(input, byWide.Writer)
+		groups := 0
+		for _, b := range run.Batches(byWide.Finish(workers)) {
+			for i, wide := range b.Cols[0].Ints {
+				if k := wide >> 20; (b.Cols[1].Ints[i] == 2) != (k < repeated) || b.Cols[2].Floats[i] != float64(k%2) {
+					t.Fatalf("wrong row %v", b.Row(i))
+				}
+			}
+			groups += b.Len
+		}
+		byParity, _ := aggregate.New(run.Space, schema, []int{1}, []aggregate.Spec{{Func: aggregate.CountDistinct}})
+		run.Feed(input, byParity.Writer)
+		optest.Equal(t, run.Drain(byParity.Finish(workers)), [][]any{{0, groups / 2}, {1, groups / 2}})
+		if groups != n-repeated || run.Budget.Spilled() > 0 {
+			t.Errorf("got %d groups, and spilled %d bytes", groups, run.Budget.Spilled())
+		}
+	}
+}

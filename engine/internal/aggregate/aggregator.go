@@ -25,7 +25,7 @@ type Aggregator struct {
 	space      *spill.Space
 	writers    spill.Workers[*writer]
 	partitions *spill.Partitions
-	spilled    atomic.Bool
+	divided    atomic.Bool // whether any groups have gone to the partitions
 }
 
 // New returns an aggregator, or the error of [ResultType].
@@ -48,10 +48,11 @@ type writer struct {
 	merges  bool
 	account *spill.Account
 	out     *spill.PartitionWriter
+	passing bool // whether its table is kept small, only to merge the commonest keys
 }
 
 func (a *Aggregator) newWriter(merges bool) *writer {
-	return a.writers.Add(&writer{a, a.newTable(), merges, a.space.Account(), a.partitions.Writer()})
+	return a.writers.Add(&writer{a, a.newTable(), merges, a.space.Account(), a.partitions.Writer(), false})
 }
 
 // Writer returns a writer of input rows for one goroutine.
@@ -69,15 +70,30 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	} else {
 		w.table.add(b, pos)
 	}
+	const smallTable = 1 << 14
+	groups := w.table.groups
+	if !groups.Dense() && futile(groups.Len(), w.table.rows) {
+		w.passing = true
+		return w.divide()
+	}
+	if w.passing && groups.Len() > smallTable {
+		w.divided.Store(true)
+		err := w.table.export(w.out.Add)
+		groups.Reset()
+		w.table = w.tableOf(groups)
+		return err
+	}
 	// Any array of the table may double with the next batch.
 	if size := w.table.size(); size < maxTableBytes && w.account.Work(2*size) {
 		return nil
 	}
-	return w.spill()
+	w.passing = w.passing || int64(groups.Len()) > w.table.rows/2
+	return w.divide()
 }
 
-func (w *writer) spill() error {
-	w.spilled.Store(true)
+// divide moves the table's groups to the partitions.
+func (w *writer) divide() error {
+	w.divided.Store(true)
 	err := w.table.export(w.out.Add)
 	w.table = w.newTable()
 	w.account.Release()
@@ -115,8 +131,8 @@ func (a *Aggregator) finish(parallelism int, ordered bool) (column.Stream, error
 	for _, w := range writers {
 		total += w.table.size()
 	}
-	if a.spilled.Load() || total >= maxTableBytes {
-		return a.finishSpilled(writers, parallelism, ordered)
+	if a.divided.Load() || total >= maxTableBytes {
+		return a.finishDivided(writers, parallelism, ordered)
 	}
 	if len(writers) == 0 {
 		writers = []*writer{a.newWriter(false)}
@@ -154,10 +170,7 @@ func (a *Aggregator) combine(writers []*writer, parallelism int) (*table, error)
 		err := a.space.Parallel(parallelism, len(writers)-half, func(i int) error {
 			into, from := writers[i], writers[half+i]
 			defer func() { from.table = nil; from.account.Release() }()
-			return from.table.export(func(b *column.Batch) error {
-				into.table.merge(b)
-				return a.space.Err()
-			})
+			return into.table.absorb(from.table, a.space.Err)
 		})
 		if err != nil {
 			return nil, err
@@ -169,8 +182,8 @@ func (a *Aggregator) combine(writers []*writer, parallelism int) (*table, error)
 	return t, nil
 }
 
-func (a *Aggregator) finishSpilled(writers []*writer, parallelism int, ordered bool) (column.Stream, error) {
-	if err := a.space.Parallel(parallelism, len(writers), func(i int) error { return writers[i].spill() }); err != nil {
+func (a *Aggregator) finishDivided(writers []*writer, parallelism int, ordered bool) (column.Stream, error) {
+	if err := a.space.Parallel(parallelism, len(writers), func(i int) error { return writers[i].divide() }); err != nil {
 		return nil, err
 	}
 	if err := a.partitions.Finish(); err != nil {
@@ -221,6 +234,7 @@ func (a *Aggregator) finishPartition(p *spill.Partitions, part int, ordered bool
 	if len(p.Blocks(part)) == 0 {
 		return nil
 	}
+	defer p.Free(part)
 	if err := a.tryPartition(p, part, ordered, emit); !errors.Is(err, errTooLarge) {
 		return err
 	}
@@ -238,9 +252,12 @@ func (a *Aggregator) finishPartition(p *spill.Partitions, part int, ordered bool
 func (a *Aggregator) tryPartition(p *spill.Partitions, part int, ordered bool, emit func(*column.Batch) error) error {
 	t, account := a.newTable(), a.space.Account()
 	defer account.Release()
-	for _, b := range t.bags {
-		if b.sortOnDisk(a.space); b.sorted != nil {
-			defer b.sorted.Close()
+	t.groups.Reserve(min(p.Rows(part), int(a.space.Share()/256), 1<<17))
+	if len(t.bags) > 0 && !account.Work(8*p.Size(part)) {
+		for _, b := range t.bags {
+			if b.sortOnDisk(a.space); b.sorted != nil {
+				defer b.sorted.Close()
+			}
 		}
 	}
 	err := spill.EachBatch(p.Blocks(part), func(b *column.Batch) error {

@@ -1,9 +1,6 @@
 package aggregate
 
 import (
-	"math"
-	"slices"
-
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
 	"github.com/sluice/sluice/engine/internal/sorter"
@@ -18,14 +15,17 @@ type bag struct {
 	qs     []float64
 	groups int
 	schema column.Schema // of the log: group, value, and for List the position
-	log    *column.Batch
-	seen   *key.Table // holds the log of CountDistinct
-	ids    []int32
+	log    []*column.Batch
+	full   int64 // the size of all but the last of log
+
+	// CountDistinct keeps a table in place of the log, as long as that drops enough repeats.
+	seen *key.Table
+	ids  []int32
+	rows int64 // taken in so far
 
 	// In the final half of a spilled aggregate the log goes to a sorter, since one group may not fit.
 	sorted *sorter.Sorter
 	writer column.Writer
-	logged int64
 	counts []int64
 	err    error
 
@@ -40,9 +40,8 @@ func newBag(fn Func, col int, qs []float64, input column.Schema) *bag {
 	case List:
 		s.schema = s.schema.With(column.PositionField)
 	}
-	if s.log = column.NewBatch(s.schema, 0); fn == CountDistinct {
+	if fn == CountDistinct {
 		s.seen = key.NewTable(s.schema)
-		s.log = s.seen.Keys()
 	}
 	return s
 }
@@ -66,7 +65,10 @@ func (s *bag) size() int64 {
 	if s.seen != nil {
 		return s.seen.Size()
 	}
-	return s.log.Size() + 8*int64(cap(s.counts))
+	if len(s.log) == 0 {
+		return 8 * int64(cap(s.counts))
+	}
+	return s.full + s.log[len(s.log)-1].Size()
 }
 
 func (s *bag) partial() (types []*column.Type) {
@@ -103,12 +105,51 @@ func (s *bag) record(rows *column.Batch) {
 		for _, g := range rows.Cols[0].Ints {
 			s.counts[g]++
 		}
-		s.err = s.writer.Add(rows, s.logged)
-		s.logged += int64(rows.Len)
+		s.err = s.writer.Add(rows, s.rows)
 	case s.seen != nil:
-		s.ids = s.seen.Insert(rows, s.ids)
+		if s.ids = s.seen.Insert(rows, s.ids); futile(s.seen.Len(), s.rows) {
+			s.log, s.seen = s.batches(), nil
+		}
 	default:
-		s.log.AppendRows(rows, column.Sequence(rows.Len))
+		last := len(s.log) - 1
+		if last < 0 || s.log[last].Len+rows.Len > cap(s.log[last].Cols[0].Ints) {
+			s.extend(column.NewBatch(s.schema, max(rows.Len, int(min(s.rows, 8*column.BatchRows)))))
+			last++
+		}
+		s.log[last].AppendRows(rows, column.Sequence(rows.Len))
+	}
+	s.rows += int64(rows.Len)
+}
+
+func (s *bag) extend(b *column.Batch) {
+	if len(s.log) > 0 {
+		s.full += s.log[len(s.log)-1].Size()
+	}
+	s.log = append(s.log, b)
+}
+
+// batches returns all that the bag holds.
+func (s *bag) batches() []*column.Batch {
+	if s.seen != nil {
+		return []*column.Batch{s.seen.Keys()}
+	}
+	return s.log
+}
+
+// absorb takes over the values of another bag, whose group g is ids[g] here.
+func (s *bag) absorb(other *bag, ids []int32) {
+	if s.seen != nil && other.seen == nil {
+		s.log, s.seen = s.batches(), nil
+	}
+	for _, b := range other.batches() {
+		for i, g := range b.Cols[0].Ints {
+			b.Cols[0].Ints[i] = int64(ids[g])
+		}
+		if s.seen != nil {
+			s.seen.Insert(b, nil)
+		} else {
+			s.extend(b)
+		}
 	}
 }
 
@@ -120,27 +161,29 @@ func (s *bag) export(groups []int32) (cols []*column.Vector) {
 	return cols
 }
 
-// byGroup returns the rows of the log by group, and where each group's start, and then their number.
-func (s *bag) byGroup() (rows, starts []int32) {
-	starts, rows = make([]int32, s.groups+2), make([]int32, s.log.Len)
-	for _, g := range s.log.Cols[0].Ints {
-		starts[g+2]++
+// starts returns where each group's values would start if they were sorted by group, and then their number.
+func (s *bag) starts() []int {
+	starts := make([]int, s.groups+1)
+	for _, b := range s.log {
+		for _, g := range b.Cols[0].Ints {
+			starts[g+1]++
+		}
 	}
-	for g := 2; g < len(starts); g++ {
-		starts[g] += starts[g-1]
+	for g := range s.groups {
+		starts[g+1] += starts[g]
 	}
-	for i, g := range s.log.Cols[0].Ints {
-		rows[starts[g+1]] = int32(i)
-		starts[g+1]++
-	}
-	return rows, starts[:s.groups+1]
+	return starts
 }
 
-// exportValues passes on the log as lists, a batch's worth of values at a time.
+// exportValues passes on the log as lists, a few batches' worth of values at a time.
 func (s *bag) exportValues(emit func(groups []int32, cols []*column.Vector) error) error {
-	rows, _ := s.byGroup()
-	for some := range slices.Chunk(rows, column.BatchRows) {
-		values := s.log.Take(some)
+	var pieces []*column.Batch
+	for _, b := range s.batches() {
+		pieces = append(pieces, b.Split(4*column.BatchRows)...)
+	}
+	var byGroup key.Sorter
+	for _, b := range pieces {
+		values := b.Take(byGroup.Sort(b, []key.Order{{Col: 0}}))
 		var groups []int32
 		var spans []column.Span
 		for i, g := range values.Cols[0].Ints {
@@ -176,165 +219,4 @@ func (s *bag) merge(cols []*column.Vector, ids []int32) {
 		rows.Cols = append(rows.Cols, lists.Children[0].Take(elems))
 	}
 	s.record(rows)
-}
-
-// seal works out the answers, once all values are in.
-func (s *bag) seal() error {
-	switch {
-	case s.err != nil:
-		return s.err
-	case s.sorted != nil:
-		return s.sealSorted()
-	case s.fn == CountDistinct:
-		counts := make([]int64, s.groups)
-		for _, g := range s.log.Cols[0].Ints {
-			counts[g]++
-		}
-		s.answers = []*column.Vector{column.FromInts(column.Int64Type, counts)}
-	case s.fn == List:
-		s.sealLists()
-	default:
-		rows, starts := s.byGroup()
-		values := s.log.Cols[1].Take(rows).Floats
-		for _, q := range s.qs {
-			answer := column.New(column.Float64Type, s.groups)
-			for g := range s.groups {
-				if group := values[starts[g]:starts[g+1]]; len(group) == 0 {
-					answer.AppendNull()
-				} else {
-					answer.AppendFloat(quantile(group, q))
-				}
-			}
-			s.answers = append(s.answers, answer)
-		}
-	}
-	s.log, s.seen = column.NewBatch(s.schema, 0), nil
-	return nil
-}
-
-func (s *bag) sealLists() {
-	_, starts := s.byGroup()
-	lists := &column.Vector{Len: s.groups, Spans: make([]column.Span, s.groups), Null: make([]bool, s.groups)}
-	for g := range s.groups {
-		lists.Spans[g] = column.Span{Off: uint32(starts[g]), Len: uint32(starts[g+1] - starts[g])}
-		lists.Null[g] = lists.Spans[g].Len == 0
-	}
-	lists.Type = column.ListOf(s.schema[1].Type)
-	lists.Children = []*column.Vector{s.log.Cols[1].Take(key.Sort(s.log, key.Ascending([]int{0, 2})))}
-	s.answers = []*column.Vector{lists}
-}
-
-// sealSorted reads the answers off the values as they pass by in order.
-func (s *bag) sealSorted() error {
-	stream, err := s.sorted.Finish(1)
-	if err != nil {
-		return err
-	}
-	distinct := make([]int64, s.groups)
-	for range s.qs {
-		s.answers = append(s.answers, column.Nulls(column.Float64Type, s.groups))
-	}
-	var previous *column.Batch
-	var previousRow int
-	var rank int64 // of the value within its group
-	err = stream.Each(func(b *column.Batch) error {
-		for i, g := range b.Cols[0].Ints {
-			if rank++; previous == nil || g != previous.Cols[0].Ints[previousRow] {
-				rank = 0
-			}
-			if s.fn == CountDistinct && (rank == 0 || key.Compare(b.Cols[1], i, previous.Cols[1], previousRow) != 0) {
-				distinct[g]++
-			}
-			for k, q := range s.qs {
-				answer := s.answers[k]
-				if below, fraction := locate(s.counts[g], q); rank == below {
-					answer.Floats[g], answer.Null[g] = b.Cols[1].Floats[i], false
-				} else if rank == below+1 {
-					answer.Floats[g] = interpolate(answer.Floats[g], b.Cols[1].Floats[i], fraction)
-				}
-			}
-			previous, previousRow = b, i
-		}
-		return nil
-	})
-	if s.fn == CountDistinct {
-		s.answers = []*column.Vector{column.FromInts(column.Int64Type, distinct)}
-	}
-	return err
-}
-
-func (s *bag) result(spec Spec, t *column.Type, groups []int32) (*column.Vector, error) {
-	if s.fn == Quantile {
-		return typed(s.answers[slices.Index(s.qs, spec.Q)].Take(groups), t), nil
-	}
-	return s.answers[0].Take(groups).Retype(t), nil
-}
-
-// locate says between which of n sorted values quantile q lies.
-func locate(n int64, q float64) (below int64, fraction float64) {
-	whole, fraction := math.Modf(q * float64(n-1))
-	return int64(whole), fraction
-}
-
-func interpolate(low, high, fraction float64) float64 {
-	switch {
-	case fraction == 0 || low == high:
-		return low
-	case math.IsInf(high-low, 0):
-		return low*(1-fraction) + high*fraction
-	}
-	return low + (high-low)*fraction
-}
-
-// quantile reorders values, of which there is at least one.
-func quantile(values []float64, q float64) float64 {
-	below, fraction := locate(int64(len(values)), q)
-	numbers := 0 // NaN is greatest, so it goes to the end
-	for i, x := range values {
-		if x == x {
-			values[i], values[numbers] = values[numbers], x
-			numbers++
-		}
-	}
-	k := int(below)
-	if k >= numbers {
-		return math.NaN()
-	}
-	selectNth(values[:numbers], k)
-	next := math.NaN()
-	if k+1 < numbers {
-		next = slices.Min(values[k+1 : numbers])
-	}
-	return interpolate(values[k], next, fraction)
-}
-
-// selectNth moves the value of rank k to index k, with none greater before it and none less after.
-func selectNth(values []float64, k int) {
-	// Past so many rounds the pivots are poor, and a sort bounds the time.
-	for rounds := 0; len(values) > 16 && rounds < 64; rounds++ {
-		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
-		pivot := max(min(a, b), min(max(a, b), c))
-		i, j := 0, len(values)-1
-		for i <= j {
-			for values[i] < pivot {
-				i++
-			}
-			for values[j] > pivot {
-				j--
-			}
-			if i <= j {
-				values[i], values[j] = values[j], values[i]
-				i, j = i+1, j-1
-			}
-		}
-		switch {
-		case k <= j:
-			values = values[:j+1]
-		case k >= i:
-			values, k = values[i:], k-i
-		default:
-			return
-		}
-	}
-	slices.Sort(values)
 }

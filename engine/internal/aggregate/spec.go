@@ -2,13 +2,15 @@
 //
 // Each worker fills a table of its own: a [key.Table] for the groups, and for each
 // aggregate a state that is an array by group. That is the partial half. A table exports
-// its state as batches, and the final half merges those: straight into another table
-// while the budget allows, else through spilled partitions, or after a shuffle.
+// its state as batches, and the final half merges those: straight into another table,
+// or after a shuffle, or by hash partition when the groups are too many for the cache
+// or the budget. Partitions spill if they must.
 //
 //	spec.go        the functions, and what they accept and give
 //	numbers.go     states of a fixed size: counts, sums, extremes, deviations
 //	pick.go        states that keep one row
 //	bag.go         states that keep every value, and sort on disk if they must
+//	seal.go        their answers, with quantile.go
 //	table.go       groups with their states
 //	aggregator.go  the operator
 //	window.go      aggregates beside each row

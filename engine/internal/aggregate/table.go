@@ -122,10 +122,20 @@ type table struct {
 	states []state
 	bags   []*bag // those among the states
 	ids    []int32
+	rows   int64 // taken in so far
 }
 
-func (l *layout) newTable() *table {
-	t := &table{layout: l, groups: key.NewTable(l.input.Pick(l.keys))}
+// futile reports whether a table of so many keys has outgrown the cache while merging next to
+// none of its rows. Dividing them by hash first is then faster, and takes less memory.
+func futile(keys int, rows int64) bool {
+	return keys > 1<<18 && int64(keys) > rows/8*7 || keys > 1<<20 && int64(keys) > rows/2
+}
+
+func (l *layout) newTable() *table { return l.tableOf(key.NewTable(l.input.Pick(l.keys))) }
+
+// tableOf returns a table around an empty table of keys.
+func (l *layout) tableOf(groups *key.Table) *table {
+	t := &table{layout: l, groups: groups}
 	for _, n := range l.needs {
 		s := l.newState(n)
 		if t.states = append(t.states, s); n.fn == Quantile || n.fn == CountDistinct || n.fn == List {
@@ -167,6 +177,7 @@ func (t *table) assign(keys *column.Batch) {
 	} else {
 		t.ids = t.groups.Insert(keys, t.ids)
 	}
+	t.rows += int64(keys.Len)
 	t.grow()
 }
 
@@ -185,16 +196,40 @@ func (t *table) merge(b *column.Batch) {
 	}
 }
 
-// export passes on the whole state as batches of the partial schema.
-func (t *table) export(emit func(*column.Batch) error) error {
-	for groups := range slices.Chunk(column.Sequence(t.groups.Len()), column.BatchRows) {
-		b := t.groups.Keys().Take(groups)
+// absorb merges another table, which is of no use afterwards.
+func (t *table) absorb(other *table, stop func() error) error {
+	ids := make([]int32, 0, other.groups.Len())
+	err := other.exportGroups(func(b *column.Batch) error {
+		t.merge(b)
+		ids = append(ids, t.ids...)
+		return stop()
+	})
+	for k := 0; k < len(t.bags) && err == nil; k++ {
+		t.bags[k].absorb(other.bags[k], ids)
+	}
+	return err
+}
+
+// exportGroups is export without the values of bags.
+func (t *table) exportGroups(emit func(*column.Batch) error) error {
+	all := column.Sequence(t.groups.Len())
+	for from := 0; from < len(all); from += column.BatchRows {
+		to := min(from+column.BatchRows, len(all))
+		b := t.groups.Keys().Slice(from, to)
 		for _, s := range t.states {
-			b.Cols = append(b.Cols, s.export(groups)...)
+			b.Cols = append(b.Cols, s.export(all[from:to])...)
 		}
 		if err := emit(b); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// export passes on the whole state as batches of the partial schema.
+func (t *table) export(emit func(*column.Batch) error) error {
+	if err := t.exportGroups(emit); err != nil {
+		return err
 	}
 	for k, s := range t.states {
 		values, ok := s.(*bag)

@@ -150,6 +150,17 @@ func (b *Batch) Used() (size int64) {
 	return size
 }
 
+// Like returns an empty batch with room for a little more than b holds.
+func (b *Batch) Like() *Batch {
+	return b.each(0, func(v *Vector) *Vector {
+		like := New(v.Type, b.Len+b.Len/16)
+		if len(v.Data) > 0 {
+			like.Data = make([]byte, 0, len(v.Data)+len(v.Data)/8)
+		}
+		return like
+	})
+}
+
 // Reset is [Vector.Reset] for every column.
 func (b *Batch) Reset() {
 	for _, v := range b.Cols {

@@ -51,7 +51,11 @@ func (s *scope) sort(n *plan.Node, op plan.Sort, in flow) (flow, error) {
 func (s *scope) distinct(n *plan.Node, in flow) (flow, error) {
 	var l layout
 	keys, at := l.addAll(n.Keys[0]), s.carry(&l, n, 0)
-	rows, err := s.through(n, in, &l, group.NewDistinct(s.space, l.schema, keys))
+	newDistinct := group.NewDistinct
+	if s.plan.Of(n).AnyOrder {
+		newDistinct = group.NewUnorderedDistinct
+	}
+	rows, err := s.through(n, in, &l, newDistinct(s.space, l.schema, keys))
 	return output(n, rows, at), err
 }
 

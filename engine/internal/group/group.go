@@ -97,11 +97,20 @@ type Distinct struct {
 	space    *spill.Space
 	schema   column.Schema
 	earliest *aggregate.Aggregator
-	cols     []int // where the aggregator's output has each column, and then the position
+	cols     []int // where the aggregator's output has each column, and then the position if order matters
 }
 
 // NewDistinct returns a Distinct.
 func NewDistinct(space *spill.Space, schema column.Schema, keys []int) *Distinct {
+	return newDistinct(space, schema, keys, true)
+}
+
+// NewUnorderedDistinct returns a Distinct that gives its rows in any order, which spares a sort.
+func NewUnorderedDistinct(space *spill.Space, schema column.Schema, keys []int) *Distinct {
+	return newDistinct(space, schema, keys, len(keys) == 0)
+}
+
+func newDistinct(space *spill.Space, schema column.Schema, keys []int, ordered bool) *Distinct {
 	d := &Distinct{space: space, schema: schema}
 	var specs []aggregate.Spec
 	for c := range schema {
@@ -111,9 +120,10 @@ func NewDistinct(space *spill.Space, schema column.Schema, keys []int) *Distinct
 		}
 		d.cols = append(d.cols, at)
 	}
-	d.cols = append(d.cols, len(keys)+len(specs))
-	// These aggregates apply to any column, so there is no error.
-	d.earliest, _ = aggregate.New(space, schema, keys, append(specs, aggregate.Spec{Func: aggregate.Position}))
+	if ordered {
+		d.cols, specs = append(d.cols, len(keys)+len(specs)), append(specs, aggregate.Spec{Func: aggregate.Position})
+	}
+	d.earliest, _ = aggregate.New(space, schema, keys, specs) // these apply to any column
 	return d
 }
 
@@ -125,6 +135,9 @@ func (d *Distinct) Finish(parallelism int) (column.Stream, error) {
 	rows, err := d.earliest.FinishUnordered(parallelism)
 	if err != nil {
 		return nil, err
+	}
+	if len(d.cols) == len(d.schema) {
+		return rows.Map(func(b *column.Batch) *column.Batch { return b.Pick(d.cols) }), nil
 	}
 	return inInputOrder(d.space, d.schema, rows.Map(func(b *column.Batch) *column.Batch {
 		b = b.Pick(d.cols)

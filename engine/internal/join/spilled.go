@@ -37,13 +37,12 @@ func (j *Join) finishSpilled(parallelism int) (column.Stream, error) {
 // joinPartition joins one pair of partitions. before is the cost of the build side before its last split.
 func (j *Join) joinPartition(build, probe *spill.Partitions, part int, before int64, emit func(*column.Batch) error) error {
 	buildBlocks, probeBlocks := build.Blocks(part), probe.Blocks(part)
+	defer build.Free(part)
+	defer probe.Free(part)
 	if len(buildBlocks) == 0 && !j.probe.outer || len(probeBlocks) == 0 && !j.build.outer {
 		return nil
 	}
-	total := int64(0)
-	for _, block := range buildBlocks {
-		total += cost(block.Rows, block.Size)
-	}
+	total := cost(build.Rows(part), build.Size(part))
 	account := j.space.Account()
 	defer account.Release()
 	room := min(max(2*j.space.Share(), 256<<10), maxBuildBytes)

@@ -36,6 +36,24 @@ func NewTable(keys column.Schema) *Table {
 
 const minSlots = 256
 
+// Reset empties the table, and uses its memory again. Nothing may still refer to its keys.
+func (t *Table) Reset() {
+	t.keys.Reset()
+	clear(t.slots)
+	t.dense, t.low, t.high = nil, 0, 0
+}
+
+// Reserve prepares an empty table for about n keys that are spread wide.
+func (t *Table) Reserve(n int) {
+	t.slots = make([]fingerprint, max(minSlots, 1<<bits.Len(uint(2*n))))
+	for c, v := range t.keys.Cols {
+		t.keys.Cols[c] = column.New(v.Type, n)
+	}
+}
+
+// Dense reports whether the table is an array by key, which is fast at any size.
+func (t *Table) Dense() bool { return t.slots == nil }
+
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.keys.Len }
 

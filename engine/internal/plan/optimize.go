@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/aggregate"
+	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/key"
 	"github.com/sluice/sluice/engine/internal/source"
 )
 
@@ -22,7 +24,7 @@ type Strategy struct {
 	Likely  int64  // if positive, reading may well stop after so many rows
 
 	Drain     bool // of First: read the input to its end, for the sake of its functions' effects
-	AnyOrder  bool // of Agg: its rows are all sorted again, with no ties
+	AnyOrder  bool // of Agg and Distinct: the order of its rows leaves no trace
 	BuildLeft bool // of Join: hold the left input in memory
 
 	readers int
@@ -130,7 +132,7 @@ func (o *Optimized) pushRows(n *Node) {
 		if input.readers++; n.repeats(i) && in.Loop == 0 {
 			input.readers++
 		}
-		input.AnyOrder = input.readers == 1 && n.ordersGroups()
+		input.AnyOrder = input.readers == 1 && (n.ordersGroups() || !ordered && n.mergesAlike())
 		if i >= len(n.Inputs)-len(n.Broadcasts) {
 			input.Ordered = true
 			continue
@@ -140,6 +142,12 @@ func (o *Optimized) pushRows(n *Node) {
 			input.Likely = 0
 		}
 	}
+}
+
+// mergesAlike reports whether n is an aggregate whose keys look the same whichever row comes first.
+func (n *Node) mergesAlike() bool {
+	_, aggregates := n.Op.(Agg)
+	return aggregates && !slices.ContainsFunc(n.Keys[0], func(k bind.Ref) bool { return !key.Identical(k.Field.Type) })
 }
 
 // ordersGroups reports whether n sorts the result of an aggregate by all of its keys.

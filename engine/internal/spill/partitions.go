@@ -53,55 +53,88 @@ func (w *PartitionWriter) Add(b *column.Batch) error {
 		rows := &w.rows[h>>shift%Fanout]
 		*rows = append(*rows, int32(i))
 	}
-	blockSize, held := min(max(w.to.store.space.Share()/Fanout, 16<<10), 512<<10), int64(0)
+	blockSize, held := min(max(w.to.store.space.Share()/Fanout/2, 8<<10), 256<<10), int64(0)
 	for part, rows := range w.rows {
+		open := w.open[part]
 		if len(rows) > 0 {
-			if w.open[part] == nil {
+			if open == nil {
 				w.open[part] = column.NewBatch(w.to.schema, 0)
+			} else if open.Used() >= blockSize || open.Len+len(rows) > column.BatchRows {
+				if err := w.flush(part, true); err != nil {
+					return err
+				}
 			}
 			w.open[part].AppendRows(b, rows)
 			w.rows[part] = rows[:0]
 		}
-		if w.open[part] == nil {
-			continue
-		}
-		if size := w.open[part].Size(); size < blockSize && w.open[part].Len < column.BatchRows {
-			held += size
-		} else if err := w.flush(part); err != nil {
-			return err
+		if open != nil {
+			held += w.open[part].Size()
 		}
 	}
 	w.account.Force(held)
 	return nil
 }
 
-func (w *PartitionWriter) flush(part int) error {
-	if w.open[part] == nil {
+// flush stores the rows of one partition. more says that as many again are likely to follow.
+func (w *PartitionWriter) flush(part int, more bool) error {
+	if w.open[part] == nil || w.open[part].Len == 0 {
 		return nil
 	}
-	block, err := w.to.store.Write(w.open[part])
-	if w.open[part] = nil; err == nil {
-		w.blocks[part] = append(w.blocks[part], block)
+	b := w.open[part]
+	block, err := w.to.store.Put(b)
+	if err != nil {
+		return err
 	}
-	return err
+	w.blocks[part], w.open[part] = append(w.blocks[part], block), nil
+	if more && block.OnDisk() {
+		b.Reset()
+		w.open[part] = b
+	} else if more {
+		w.open[part] = b.Like()
+	}
+	return nil
 }
 
 // Finish ends the input.
 func (p *Partitions) Finish() error {
 	for _, w := range p.writers.Take() {
 		for part := range Fanout {
-			if err := w.flush(part); err != nil {
+			if err := w.flush(part, false); err != nil {
 				return err
 			}
 			p.blocks[part] = append(p.blocks[part], w.blocks[part]...)
 		}
 		w.account.Release()
+		*w = PartitionWriter{}
 	}
 	return nil
 }
 
 // Blocks returns one partition, after Finish.
 func (p *Partitions) Blocks(part int) []*Block { return p.blocks[part] }
+
+// Rows returns the number of rows in one partition.
+func (p *Partitions) Rows(part int) (rows int) {
+	for _, block := range p.blocks[part] {
+		rows += block.Rows
+	}
+	return rows
+}
+
+// Size returns the bytes that one partition takes in memory.
+func (p *Partitions) Size(part int) (size int64) {
+	for _, block := range p.blocks[part] {
+		size += block.Size
+	}
+	return size
+}
+
+// Free gives back the memory of a partition that has been dealt with.
+func (p *Partitions) Free(part int) {
+	for _, block := range p.blocks[part] {
+		block.Free()
+	}
+}
 
 // CanSplit reports whether [Partitions.Split] may be called.
 func (p *Partitions) CanSplit() bool { return p.depth < MaxDepth }
