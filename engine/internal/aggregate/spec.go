@@ -60,6 +60,9 @@ func (f Func) String() string {
 	}[f]
 }
 
+// ByOrder reports whether f depends on the order of a group's rows.
+func (f Func) ByOrder() bool { return f >= First }
+
 // WindowOnly reports whether f has a value for each row rather than for each group.
 func (f Func) WindowOnly() bool { return f >= Rank }
 

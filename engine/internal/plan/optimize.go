@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/sluice/sluice/engine/internal/aggregate"
 	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
@@ -205,9 +204,7 @@ func (o *Optimized) wants(n *Node, s *Strategy) (limit, likely int64, ordered bo
 	case Sort, Cross, Write:
 		return NoLimit, 0, s.Ordered
 	case Agg, Describe:
-		return NoLimit, 0, s.Ordered || slices.ContainsFunc(n.Aggregates, func(a Aggregate) bool {
-			return a.Spec.Func == aggregate.First || a.Spec.Func == aggregate.Last || a.Spec.Func == aggregate.List
-		})
+		return NoLimit, 0, slices.ContainsFunc(n.Aggregates, func(a Aggregate) bool { return a.Spec.Func.ByOrder() })
 	}
 	return NoLimit, 0, true
 }
