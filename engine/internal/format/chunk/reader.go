@@ -154,6 +154,9 @@ func (r *Reader) openNext() error {
 func (r *Reader) cut(c *Chunk) error {
 	data, held := c.Data[:0], r.carry
 	size := len(held) + cmp.Or(r.input.ChunkSize, usualSize)
+	if r.file.ended { // a small file needs no large buffer
+		size = min(size, len(held)+len(r.file.head)+1)
+	}
 	var end int
 	var last bool
 	for {

@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ type formatter struct {
 	names []string
 	// special marks the bytes that make a text need quotes.
 	special [256]bool
-	// plainValues says that no number, time or bool holds the delimiter.
+	// plainValues says that the delimiter is one byte, which no number or time holds.
 	plainValues bool
 }
 
@@ -50,7 +51,7 @@ func (o Output) Begin(w io.Writer, schema column.Schema) (output.Content, error)
 	if len(schema) == 0 && !o.Stream {
 		return nil, errors.New("there are no columns to write")
 	}
-	f := &formatter{Output: o, names: schema.Names(), plainValues: strings.Trim(o.Delimiter, ",;|\t") == ""}
+	f := &formatter{Output: o, names: schema.Names(), plainValues: len(o.Delimiter) == 1 && strings.Contains(",;|\t", o.Delimiter)}
 	special := "\"\r\n\x1a" + o.Delimiter[:1]
 	if len(schema) == 1 {
 		special += ",;|\t" // or a reader might find several columns
@@ -90,69 +91,93 @@ func (f *formatter) ending(b *column.Batch) (n int, instead []byte) {
 	return len(delimiters) + 1, []byte(`""` + delimiters)
 }
 
-// A shortcut names a column whose values need none of the general steps.
-type shortcut uint8
-
-const (
-	none shortcut = iota
-	ints
-	floats
-	instants
-	texts
-)
-
-func (f *formatter) shortcut(v *column.Vector) shortcut {
-	switch t := v.Type; {
-	case t.Kind == column.String:
-		return texts
-	case !f.plainValues:
-	case t.Kind == column.Int && t.Go != column.DurationType.Go:
-		return ints
-	case t.Kind == column.Float && t.Go.Bits() == 64:
-		return floats
-	case t.Kind == column.Time && v.Zone == nil && v.Zones == nil:
-		return instants
-	}
-	return none
-}
-
+// rows formats a few rows at a time: first each column's plain values into slots, in a
+// tight loop, and then the rows from the slots. A slot's last byte is its length, or 0.
 func (f *formatter) rows(dst []byte, b *column.Batch) (_ []byte, err error) {
-	shortcuts := make([]shortcut, len(b.Cols))
-	for k, v := range b.Cols {
-		shortcuts[k] = f.shortcut(v)
-	}
+	const length = len(scalar.Slot{}) - 1
+	width := len(b.Cols)
+	step := min(b.Len, 1+512/(width+1))
+	slots := make([]scalar.Slot, step*width)
 	var scratch []byte
-	first, more := f.Delimiter[0], f.Delimiter[1:]
-	for i := range b.Len {
-		for k, v := range b.Cols {
-			if k > 0 {
-				if dst = append(dst, first); more != "" {
-					dst = append(dst, more...)
-				}
-			}
-			switch way := shortcuts[k]; {
-			case v.IsNull(i):
-			case way == ints:
-				dst = scalar.AppendInt(dst, v.Ints[i])
-			case way == floats && v.Floats[i]-v.Floats[i] == 0: // finite
-				dst = scalar.AppendFloat(dst, v.Floats[i], 64)
-			case way == texts:
-				dst = f.text(dst, v.Bytes(i), false)
-			case way == instants:
-				dst = scalar.AppendTime(dst, v.Ints[i], int(v.Nano(i)), v.Type.Date)
-			case v.Type.Kind < column.Struct:
-				scratch = cell.Format(scratch[:0], v, i)
-				dst = f.field(dst, scratch, false)
-			default:
-				if scratch, err = json.AppendBare(scratch[:0], v, i); err != nil {
-					return dst, fmt.Errorf("column %q: %w", f.names[k], err)
-				}
-				dst = f.text(dst, scratch, false)
-			}
+	for first := 0; first < b.Len; first += step {
+		n := min(step, b.Len-first)
+		for k := 0; k < width && f.plainValues; k++ {
+			f.prepare(slots[k*step:][:n], b.Cols[k], first)
 		}
-		dst = append(dst, '\n')
+		for i := range n {
+			for k, v := range b.Cols {
+				if slot := &slots[k*step+i]; slot[length] > 0 && cap(dst)-len(dst) >= len(slot) {
+					at := len(dst)
+					*(*scalar.Slot)(dst[at:cap(dst)]) = *slot
+					dst = dst[:at+int(slot[length])+1]
+					dst[len(dst)-1] = f.Delimiter[0]
+					continue
+				}
+				switch row := first + i; {
+				case v.IsNull(row):
+				case v.Type.Kind == column.String:
+					dst = f.text(dst, v.Bytes(row), false)
+				case v.Type.Kind < column.Struct:
+					scratch = cell.Format(scratch[:0], v, row)
+					dst = f.field(dst, scratch, false)
+				default:
+					if scratch, err = json.AppendBare(scratch[:0], v, row); err != nil {
+						return dst, fmt.Errorf("column %q: %w", f.names[k], err)
+					}
+					dst = f.text(dst, scratch, false)
+				}
+				dst = append(dst, f.Delimiter...)
+			}
+			dst = append(dst[:len(dst)-min(width, 1)*len(f.Delimiter)], '\n')
+		}
 	}
 	return dst, nil
+}
+
+// prepare fills slots with the values of v from row first on, where they are short and need no quotes.
+func (f *formatter) prepare(slots []scalar.Slot, v *column.Vector, first int) {
+	const length = len(scalar.Slot{}) - 1
+	switch t := v.Type; {
+	case t.Kind == column.Int && t.Go != column.DurationType.Go:
+		for i, x := range v.Ints[first:][:len(slots)] {
+			slots[i][length] = byte(scalar.PutInt(&slots[i], x))
+		}
+	case t.Kind == column.Float && t.Go.Bits() == 64:
+		for i, x := range v.Floats[first:][:len(slots)] {
+			slots[i][length] = byte(scalar.PutFloat(&slots[i], x))
+		}
+	case t.Kind == column.Time && v.Zone == nil && v.Zones == nil && v.Nanos == nil:
+		for i, x := range v.Ints[first:][:len(slots)] {
+			slots[i][length] = byte(scalar.PutTime(&slots[i], x, t.Date))
+		}
+	case t.Kind == column.String && !f.Spreadsheet && len(f.names) > 1:
+		for i, s := range v.Spans[first:][:len(slots)] {
+			slots[i][length] = byte(putText(&slots[i], v.Data[s.Off:], uint(s.Len), f.Delimiter[0]))
+		}
+	}
+	for i := 0; i < len(slots) && v.Null != nil; i++ {
+		if v.Null[first+i] {
+			slots[i][length] = 0
+		}
+	}
+}
+
+// putText takes the first n bytes of data, if they are at most 16 and need no quotes.
+func putText(slot *scalar.Slot, data []byte, n uint, delimiter byte) uint {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	if n-1 >= 16 || len(data) < 16 || data[0] == ' ' || data[n-1] == ' ' {
+		return 0
+	}
+	// special marks each control character, quote and delimiter, and maybe bytes after one.
+	special := func(word uint64) uint64 {
+		return ((word - ' '*ones) | (word ^ '"'*ones - ones) | (word ^ uint64(delimiter)*ones - ones)) &^ word & highBits
+	}
+	low, high := special(binary.LittleEndian.Uint64(data)), special(binary.LittleEndian.Uint64(data[8:]))
+	if low<<(64-8*min(n, 8))|high<<(128-8*max(n, 8)) != 0 {
+		return 0
+	}
+	*(*[16]byte)(slot[:]) = [16]byte(data)
+	return n
 }
 
 func (f *formatter) text(dst, text []byte, quote bool) []byte {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
@@ -49,7 +50,7 @@ func (o Output) Begin(w io.Writer, schema column.Schema) (output.Content, error)
 	out := &writer{to: w, schema: schema}
 	switch o.Compression {
 	case "":
-		out.codec = &parquet.Snappy
+		out.codec = fastSnappy{&parquet.Snappy}
 	case ".gz", ".gzip":
 		out.codec = &parquet.Gzip
 	case ".zst", ".zstd":
@@ -61,6 +62,13 @@ func (o Output) Begin(w io.Writer, schema column.Schema) (output.Content, error)
 		return nil, errors.New("there are no columns to write")
 	}
 	return out, nil
+}
+
+// fastSnappy compresses at Snappy's usual effort. The library's own takes several times as long.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 }
 
 // A writer gathers batches into row groups, encodes several at once, and writes them in order.

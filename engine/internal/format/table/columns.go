@@ -108,18 +108,24 @@ func (f *filler) fillScalars(c *cells) {
 	} else {
 		v.Ints = take(&f.intStore, v.Len, f.borrow)
 	}
+	// The plain loops know only int64, so their results are checked for other integers.
+	narrow := v.Type.Kind == column.Uint || v.Type.Kind == column.Int && v.Type.Go.Bits() < 64
 	switch kind := v.Type.Kind; {
 	case kind == column.Float && v.Type.Go.Bits() == 64:
+		if !shortNumbers(c.data, c.at, c.stride, c.cut, byte(p.Mark), bitsOf(v.Floats)) {
+			return
+		}
 		plain = func(i int) int { return c.floats(v.Floats, i, p.Mark) }
 	case kind == column.Int || kind == column.Uint:
+		if !shortNumbers(c.data, c.at, c.stride, c.cut, 0, v.Ints) && !narrow {
+			return
+		}
 		plain = func(i int) int { return c.ints(v.Ints, i) }
 	case kind == column.Time && p.Layout == "" && p.Layouts&scalar.ISO != 0 && p.Zone == nil:
 		plain = func(i int) int { return c.isoTimes(v.Ints, i, !v.Type.Date) }
 	case kind == column.Time:
 		v.Zone = p.Zone
 	}
-	// The plain loop knows only int64, so its results are checked for other integers.
-	narrow := v.Type.Kind == column.Uint || v.Type.Kind == column.Int && v.Type.Go.Bits() < 64
 	for i := 0; i < v.Len; i++ {
 		end := plain(i)
 		for bits := 0; narrow && i < end; i++ {

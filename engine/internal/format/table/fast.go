@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -9,45 +8,27 @@ import (
 )
 
 // The loops here parse the plain cells of a column from row i on, and return the
-// first row that needs more care, or len(out). Numbers of up to eight characters
-// are read as one word, with no branch on their length or sign.
+// first row that needs more care, or len(out).
 
-// short loads a cell as a word, without its minus sign, which comes back as 0 or 1.
-func (c *cells) short(start, end uint32) (word uint64, n uint, minus uint32) {
-	if c.data[start] == '-' {
-		minus = 1
-	}
-	start += minus
-	return binary.LittleEndian.Uint64(c.data[start : start+8]), uint(end - start), minus
-}
-
+// ints takes the cells that shortNumbers has left.
 func (c *cells) ints(out []int64, i int) int {
-	at, stride, cut := c.at, c.stride, c.cut
-	for k := i * stride; i < len(out); i, k = i+1, k+stride {
-		word, n, minus := c.short(at[k]+1, at[k+1]-cut)
-		v, ok := scalar.ShortDigits(word, n)
-		if ok && n-1 < 8 && (byte(word) != '0' || n == 1) {
-			out[i] = int64(v) ^ -int64(minus) + int64(minus)
-		} else if out[i], ok = scalar.PlainInt(c.text(i)); !ok {
-			break
+	for ok := true; i < len(out); i++ {
+		if out[i] == notShort {
+			if out[i], ok = scalar.PlainInt(c.text(i)); !ok {
+				break
+			}
 		}
 	}
 	return i
 }
 
+// floats takes the cells that shortNumbers has left.
 func (c *cells) floats(out []float64, i int, mark scalar.Mark) int {
-	at, stride, cut := c.at, c.stride, c.cut
-	for k := i * stride; i < len(out); i, k = i+1, k+stride {
-		word, n, minus := c.short(at[k]+1, at[k+1]-cut)
-		digits, whole := scalar.CutMark(word, n, mark)
-		count := max(whole, n-1)
-		v, ok := scalar.ShortDigits(digits, count)
-		// A leading zero matters only before another digit. One test covers both, since 0.5 is too common for a branch.
-		leadingZero := uint16(word)&0xF0FF == '0'|'0'<<8
-		if ok && n-1 < 8 && whole > 0 && !leadingZero {
-			out[i] = math.Float64frombits(math.Float64bits(scalar.Scale(v, count-whole)) | uint64(minus)<<63)
-		} else if out[i], ok = scalar.PlainFloat(c.text(i), mark); !ok {
-			break
+	for ok := true; i < len(out); i++ {
+		if math.IsNaN(out[i]) {
+			if out[i], ok = scalar.PlainFloat(c.text(i), mark); !ok {
+				break
+			}
 		}
 	}
 	return i
