@@ -34,6 +34,7 @@ func commands() []command {
 		{"jobs", "", "show the recent jobs, with rows and time for each operator", (*Session).jobs},
 		{"load", "FILE", "run a script in this session", (*Session).load},
 		{"save", "FILE", "write the cells that succeeded as a script", (*Session).save},
+		{"require", "MODULE@VERSION", "let cells import a module's packages; no go.mod is changed", (*Session).require},
 		{"reset", "", "forget everything that was declared", func(s *Session, _ input) error { return s.reset() }},
 	}
 }

@@ -80,7 +80,7 @@ func (s *Session) runCode(in input, show func(...any) error) error {
 		}
 	}
 	b := &binder{session: s}
-	program, err := s.compile(code, b, map[string]any{
+	program, err := s.compile(in.ctx, code, b, map[string]any{
 		check.Bound: b.bind,
 		source.Fail: rt.Fail,
 		check.Echo:  echo,
@@ -103,9 +103,12 @@ func (s *Session) runCode(in input, show func(...any) error) error {
 }
 
 // compile checks and lowers code. Only if both succeed does it change the session.
-func (s *Session) compile(code *split.Code, b *binder, intrinsics map[string]any) (*lower.Program, error) {
+func (s *Session) compile(ctx context.Context, code *split.Code, b *binder, intrinsics map[string]any) (*lower.Program, error) {
 	s.compiling.Lock()
 	defer s.compiling.Unlock()
+	if err := s.importOutside(ctx, code); err != nil {
+		return nil, err
+	}
 	unit, err := s.scope.Check(code, nil)
 	if err != nil {
 		return nil, err

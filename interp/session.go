@@ -10,7 +10,8 @@
 //	rt       runs that in yaegi
 //
 // When a job starts, lift gathers the source of its functions, effects finds what
-// they write, and plugins compiles them. library holds the compiled packages.
+// they write, and plugins compiles them. library holds the compiled packages, and
+// modules adds the user's own to them.
 package interp
 
 import (
@@ -28,6 +29,7 @@ import (
 	"github.com/sluice/sluice/interp/internal/library"
 	"github.com/sluice/sluice/interp/internal/lift"
 	"github.com/sluice/sluice/interp/internal/lower"
+	"github.com/sluice/sluice/interp/internal/modules"
 	"github.com/sluice/sluice/interp/internal/rt"
 	"github.com/sluice/sluice/interp/internal/source"
 	"github.com/sluice/sluice/interp/internal/split"
@@ -74,6 +76,7 @@ type Cell struct {
 type Session struct {
 	options Options
 	library *library.Library
+	modules *modules.Set
 	runtime *rt.Runtime
 	lifter  *lift.Lifter
 	env     *engine.Environment
@@ -93,12 +96,13 @@ func New(options Options) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{options: options, library: library.New()}
+	s.modules = modules.New(s.library, display.Notice)
 	s.runtime = &rt.Runtime{Types: typemap.New(s.library), Stdin: options.Stdin, Report: s.reportLate}
 	if options.Stdin == nil {
 		s.runtime.Stdin = terminalInput(s.runtime.Context)
 	}
 	var err error
-	if s.lifter, err = lift.New(options.Native, s.library, s.runtime, &s.compiling, display.Notice); err != nil {
+	if s.lifter, err = lift.New(options.Native, s.library, s.modules, s.runtime, &s.compiling, display.Notice); err != nil {
 		return nil, err
 	}
 	engine.SetHost(s.lifter)

@@ -84,6 +84,7 @@ func TestShippedFunctionsAgree(t *testing.T) {
 			refused := interp.ShipBeforeEachJob(s)
 			got := output(t, s, append(c.cells, "ds.Print()")...)
 			switch wantRefusal := strings.Contains(c.tier, "captured variable"); {
+			case strings.Contains(c.tier, "the session's types"): // Only a worker has records of the twin types.
 			case wantRefusal != (*refused != nil):
 				t.Errorf("packing gave error %v", *refused)
 			case !wantRefusal && got != c.want:

@@ -5,6 +5,7 @@
 //     types and documentation.
 //   - A generic function has no compiled value, so generic/ has source for those of
 //     the standard library, which a session instantiates like its own (generics.go).
+//   - added.go takes in the packages that are compiled while the session runs.
 //   - types.go finds the reflect.Type of a library's named type.
 package library
 
@@ -23,6 +24,8 @@ import (
 	"sync"
 
 	"golang.org/x/tools/go/gcexportdata"
+
+	"github.com/sluice/sluice/interp/internal/source"
 )
 
 //go:generate go run ./gen
@@ -55,6 +58,8 @@ var ErrUnknown = errors.New("unknown package")
 type Library struct {
 	// Fset holds the positions of the generic sources. A session adds its cells.
 	Fset *token.FileSet
+	// Instantiate compiles an expression that instantiates a generic for which there is no source here.
+	Instantiate func(expression source.Text) (any, error)
 
 	entries  map[string]entry
 	byName   map[string]string
@@ -63,18 +68,21 @@ type Library struct {
 	generics map[*types.Package]*Generic
 	symbols  map[string]map[string]any
 	named    namedTypes
+	// addedDocs has the documentation of the packages from Add.
+	addedDocs map[string]func() map[string]string
 }
 
 // New returns a library that has loaded nothing yet.
 func New() *Library {
 	l := &Library{
-		Fset:     token.NewFileSet(),
-		entries:  map[string]entry{},
-		byName:   map[string]string{"unsafe": "unsafe"},
-		compiled: map[string]*types.Package{},
-		imported: map[string]*types.Package{"unsafe": types.Unsafe},
-		generics: map[*types.Package]*Generic{},
-		symbols:  map[string]map[string]any{},
+		Fset:      token.NewFileSet(),
+		entries:   map[string]entry{},
+		byName:    map[string]string{"unsafe": "unsafe"},
+		compiled:  map[string]*types.Package{},
+		imported:  map[string]*types.Package{"unsafe": types.Unsafe},
+		generics:  map[*types.Package]*Generic{},
+		symbols:   map[string]map[string]any{},
+		addedDocs: map[string]func() map[string]string{},
 	}
 	for _, e := range slices.Concat(standard, platform, own) {
 		l.entries[e.path] = e
@@ -154,6 +162,9 @@ func (l *Library) Symbols(path string) map[string]any {
 
 // Doc gives the summary of a package ("") or of its "Name" or "Type.Method".
 func (l *Library) Doc(path, name string) string {
+	if docs := l.addedDocs[path]; docs != nil {
+		return docs()[name]
+	}
 	file, err := open(path, ".docs")
 	if err != nil {
 		return ""

@@ -92,7 +92,7 @@ func (g *gathering) generate(roots []reflect.Value, form form) *generated {
 	for i := range w.moves {
 		w.moves[i].Line += strings.Count(head, "\n")
 	}
-	w.Source = plugins.NewSource(head + w.out.String())
+	w.Source = g.modules.Source(head + w.out.String())
 	return w.generated
 }
 
@@ -283,8 +283,8 @@ func (g *generated) placeOf(index, line int) source.Place {
 
 // inUsersTerms rewrites the places in a compiler's error.
 func (g *generated) inUsersTerms(err error) error {
-	if compile, ok := err.(*plugins.CompileError); ok {
-		return &plugins.CompileError{Output: source.Plain(pieceLine.ReplaceAllStringFunc(compile.Output, func(at string) string {
+	if compile, ok := err.(*plugins.CommandError); ok {
+		return &plugins.CommandError{Output: source.Plain(pieceLine.ReplaceAllStringFunc(compile.Output, func(at string) string {
 			match := pieceLine.FindStringSubmatch(at)
 			index, _ := strconv.Atoi(match[1])
 			line, _ := strconv.Atoi(match[2])

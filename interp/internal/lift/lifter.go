@@ -22,6 +22,7 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/interp/internal/library"
+	"github.com/sluice/sluice/interp/internal/modules"
 	"github.com/sluice/sluice/interp/internal/plugins"
 	"github.com/sluice/sluice/interp/internal/rt"
 )
@@ -38,6 +39,7 @@ type Lifter struct {
 	*rt.Runtime
 	mode         string
 	library      *library.Library
+	modules      *modules.Set
 	replacements map[string]any
 	// compiling guards the library and what cells were lowered from.
 	compiling sync.Locker
@@ -55,7 +57,7 @@ type Lifter struct {
 }
 
 // New returns a Lifter. mode is auto (or empty), always or off.
-func New(mode string, lib *library.Library, runtime *rt.Runtime, compiling sync.Locker, notice func(string)) (*Lifter, error) {
+func New(mode string, lib *library.Library, outside *modules.Set, runtime *rt.Runtime, compiling sync.Locker, notice func(string)) (*Lifter, error) {
 	switch mode {
 	case "":
 		mode = modeAuto
@@ -64,7 +66,7 @@ func New(mode string, lib *library.Library, runtime *rt.Runtime, compiling sync.
 		return nil, fmt.Errorf("the native mode is %q; want auto, always or off", mode)
 	}
 	l := &Lifter{
-		Runtime: runtime, mode: mode, library: lib, replacements: runtime.Replacements(), compiling: compiling, notice: notice,
+		Runtime: runtime, mode: mode, library: lib, modules: outside, replacements: runtime.Replacements(), compiling: compiling, notice: notice,
 		builds: map[string]*build{}, noticed: map[string]bool{}, shipped: map[uintptr]*shippedFunc{},
 	}
 	l.life, l.end = context.WithCancel(context.Background())

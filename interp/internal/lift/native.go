@@ -154,7 +154,7 @@ func nativeTrace() (trace []rt.Step) {
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		name, _, _ := strings.Cut(frame.Function, ".")
+		name, _, _ := strings.Cut(path.Base(frame.Function), ".")
 		index, err := strconv.Atoi(strings.TrimPrefix(path.Base(frame.File), pieceFile))
 		if loaded.byName[name] == nil || err != nil {
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/interp/internal/check"
 	"github.com/sluice/sluice/interp/internal/forge"
 	"github.com/sluice/sluice/interp/internal/lower"
+	"github.com/sluice/sluice/interp/internal/modules"
 	"github.com/sluice/sluice/interp/internal/plugins"
 	"github.com/sluice/sluice/interp/internal/rt"
 	"github.com/sluice/sluice/interp/internal/source"
@@ -23,6 +24,7 @@ type parcel struct {
 	Program string
 	Moved   []source.Move
 	Data    []byte
+	Imports modules.Shipment
 	// Plugin is what the receiver would compile for the functions among the values.
 	Plugin     []byte
 	PluginName string
@@ -58,6 +60,11 @@ func (l *Lifter) Pack(ctx context.Context, values []any) ([]byte, error) {
 		} else if err != nil {
 			l.noticeOnce("this job's functions are interpreted on the cluster, which is slow, because " + firstLine(plugin.inUsersTerms(err)))
 		}
+	}
+	l.compiling.Lock()
+	defer l.compiling.Unlock()
+	if p.Imports, err = l.modules.Ship(); err != nil {
+		return nil, err
 	}
 	var out bytes.Buffer
 	err = gob.NewEncoder(&out).Encode(p)
@@ -109,6 +116,10 @@ func (l *Lifter) makeParcel(values []any) (*parcel, error) {
 func (l *Lifter) openParcel(p *parcel) ([]any, error) {
 	l.compiling.Lock()
 	defer l.compiling.Unlock()
+	if err := l.modules.Receive(l.life, p.Imports); err != nil {
+		return nil, err
+	}
+	l.library.Instantiate = func(expression source.Text) (any, error) { return l.modules.Instance(l.life, expression) }
 	code, err := split.Parse(p.Program, source.Place{Origin: &source.Origin{File: "shipped code", Moved: p.Moved}, Line: 1})
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ var neverBlocks = []string{"strings", "strconv", "math", "math/bits", "unicode",
 func (p *Program) compiled(fn *ssa.Function) reflect.Value {
 	object := Declaration(fn)
 	switch {
-	case object == nil || len(fn.TypeArgs()) > 0:
+	case object == nil:
 		return reflect.Value{}
 	case object.Pkg() == p.Unit.Package:
 		return reflect.ValueOf(p.intrinsics[object.Name()])
@@ -29,6 +29,9 @@ func (p *Program) compiled(fn *ssa.Function) reflect.Value {
 		return reflect.Value{}
 	case p.Replacements[object.FullName()] != nil:
 		return reflect.ValueOf(p.Replacements[object.FullName()])
+	case fn.Signature.Recv() == nil && len(fn.TypeArgs()) > 0:
+		instance, _ := p.Types.Instance(object, fn.TypeArgs())
+		return instance
 	case fn.Signature.Recv() == nil:
 		return p.librarySymbol(object)
 	}

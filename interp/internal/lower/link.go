@@ -223,8 +223,6 @@ func (p *Program) slot(fn *ssa.Function) *rt.Func {
 		switch decl = p.Unit.Decl(object); {
 		case decl != nil:
 			key = fmt.Sprint(decl.Link, " ", arguments)
-		case p.isCompiled(object):
-			panic(typemap.Refusal(fmt.Sprintf("the generic %s is compiled into its package, and a session cannot instantiate it; write what it does in a cell instead", object.FullName())))
 		case object.Pkg() != p.Unit.Package:
 			key = object.FullName() + " " + arguments
 		}

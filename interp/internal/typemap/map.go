@@ -39,6 +39,7 @@ type Map struct {
 type compiledType struct {
 	checked    types.Type
 	importable bool
+	spelled    source.Text // of a generic's instance
 }
 
 // A Forged is a type that package forge made.

@@ -176,6 +176,9 @@ func (r *Realizer) named(t *types.Named) reflect.Type {
 		return reflect.TypeFor[struct{}]() // SSA's own, for a list of deferred calls
 	case r.isCompiled(t):
 		return r.compiledType(t)
+	case obj.Pkg() != r.pkg && r.library.Generic(obj.Pkg()) == nil && t.NumMethods() > 0:
+		pointer, spelled := r.Instance(obj, slices.Collect(t.TypeArgs().Types()))
+		return r.noteCompiled(pointer.Type().Elem(), compiledType{checked: t, spelled: spelled})
 	}
 	f := &Forged{Decl: r.declOf(obj), Args: r.List(slices.Collect(t.TypeArgs().Types()))}
 	pkgName := "main"
@@ -208,10 +211,14 @@ func (r *Realizer) compiledType(t *types.Named) reflect.Type {
 	if compiled == nil {
 		panic(Refusal(fmt.Sprintf("the type %s is private to its package, and a session cannot reach it", t)))
 	}
+	return r.noteCompiled(compiled, compiledType{checked: t, importable: r.library.Symbols(obj.Pkg().Path())[obj.Name()] != nil})
+}
+
+func (r *Realizer) noteCompiled(t reflect.Type, note compiledType) reflect.Type {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.compiled[compiled] = compiledType{t, r.library.Symbols(obj.Pkg().Path())[obj.Name()] != nil}
-	return compiled
+	r.compiled[t] = note
+	return t
 }
 
 // forge makes t, unless a type with f's key exists.

@@ -29,6 +29,9 @@ func (m *Map) Text(t reflect.Type) source.Text {
 	m.mu.RLock()
 	compiled, seen := m.compiled[t]
 	m.mu.RUnlock()
+	if compiled.spelled != nil {
+		return compiled.spelled
+	}
 	if seen && !compiled.importable || !token.IsExported(t.Name()) || strings.Contains(t.PkgPath(), "internal") || strings.Contains(t.Name(), "[") {
 		return source.Join(source.Hidden{Type: compiled.checked})
 	}

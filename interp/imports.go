@@ -1,0 +1,37 @@
+package interp
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/sluice/sluice/interp/internal/source"
+	"github.com/sluice/sluice/interp/internal/split"
+)
+
+// importOutside compiles and loads the packages that code imports from outside the library.
+func (s *Session) importOutside(ctx context.Context, code *split.Code) error {
+	s.library.Instantiate = func(expression source.Text) (any, error) { return s.modules.Instance(ctx, expression) }
+	for _, spec := range code.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value)
+		switch err := s.modules.Import(ctx, path); {
+		case ctx.Err() != nil:
+			return ErrInterrupted
+		case err != nil:
+			return &source.Error{Place: code.PlaceAt(split.Offset(spec.Pos())), Message: err.Error()}
+		}
+	}
+	return nil
+}
+
+func (s *Session) require(in input) error {
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+	switch err := s.modules.Require(in.ctx, in.text); {
+	case in.ctx.Err() != nil:
+		return ErrInterrupted
+	case err != nil:
+		return err
+	}
+	s.succeeded = append(s.succeeded, "%require "+in.text)
+	return nil
+}
