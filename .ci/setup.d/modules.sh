@@ -1,0 +1,2 @@
+# The tests of %require download modules through the go command's own proxy.
+export SLUICE_TEST_MODULE_PROXY=1
