@@ -143,7 +143,7 @@ func (s *Session) jobs(input) error {
 		failure, _, _ := strings.Cut(job.Failure, "\n")
 		rows = append(rows, []string{job.Name, strings.TrimSpace(job.State + " " + failure), "", brief(job.Elapsed)})
 		for _, op := range job.Operators {
-			rows = append(rows, []string{"  " + op.Name, "", strconv.FormatInt(op.Rows, 10), brief(op.Time)})
+			rows = append(rows, []string{"· " + op.Name, "", strconv.FormatInt(op.Rows, 10), brief(op.Time)})
 		}
 	}
 	return display.Table([]string{"Job and operators", "State", "Rows", "Time"}, rows)

@@ -3,6 +3,7 @@ package interp
 import (
 	"context"
 	"reflect"
+	"testing"
 	"unsafe"
 
 	"github.com/sluice/sluice/engine"
@@ -83,4 +84,20 @@ func emitTo(address unsafe.Pointer, emit reflect.Type) reflect.Value {
 		emitter.Field(0).Set(reflect.Append(emitter.Field(0), row[0]))
 		return nil
 	})
+}
+
+// WritesOf says what the function in a variable may write: "captured", "records" or "nothing".
+func WritesOf(t *testing.T, s *Session, name string) string {
+	lifted, err := s.lifter.Lift(t.Context(), []reflect.Value{s.scope.Lookup(name).Value.Elem()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lifted.Close()
+	switch {
+	case lifted.WritesShared(0):
+		return "captured"
+	case lifted.WritesArgs(0):
+		return "records"
+	}
+	return "nothing"
 }

@@ -79,8 +79,10 @@ type Function struct {
 	Held []*rt.Func
 	// Methods are those of the types that it may put into interfaces or find in them.
 	Methods map[*rt.Func]string
-	// OpaqueWriter is set if it holds library values or functions that may write what is passed to them.
+	// OpaqueWriter is set if it holds a library's function that may write what is passed to it.
 	OpaqueWriter bool
+	// OpaqueMethods is set if it may put into an interface a library's value whose methods may.
+	OpaqueMethods bool
 }
 
 // A Verdict says what a function may write.
@@ -91,7 +93,7 @@ var calledByLibraries = []string{"String", "GoString", "Error", "Format", "Unwra
 
 // Judge analyses a function.
 func Judge(f Function) Verdict {
-	a := &analysis{flows: map[*rt.Func]*flow{}, invoked: map[string]bool{}, values: map[*rt.Func]bool{}, opaqueWriter: f.OpaqueWriter}
+	a := &analysis{flows: map[*rt.Func]*flow{}, invoked: map[string]bool{}, values: map[*rt.Func]bool{}, opaqueWriter: f.OpaqueWriter, opaqueMethods: f.OpaqueMethods}
 	for _, name := range calledByLibraries {
 		a.invoked[name] = true
 	}
@@ -141,7 +143,7 @@ type analysis struct {
 	values  map[*rt.Func]bool // the functions that unknown calls may reach
 	changed bool
 
-	opaqueWriter bool
+	opaqueWriter, opaqueMethods bool
 }
 
 func (a *analysis) flowOf(f *rt.Func) *flow {

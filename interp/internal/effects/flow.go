@@ -254,6 +254,8 @@ func (f *flow) call(in ssa.CallInstruction) *set {
 		f.invoked[c.Method.Name()] = true
 		if c.Method.Pkg() != f.fn.Unit.Package {
 			result = f.library(in, c.Method, args)
+		} else if f.opaqueMethods {
+			f.opaqueWriter = true
 		}
 	}
 	f.grow(&f.passes, f.visible(f.reach(f.targets(args...))))

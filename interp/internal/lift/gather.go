@@ -39,8 +39,8 @@ type gathering struct {
 	obstacle, unspeakable string
 	// comparesTypes is set if the code's outcome may depend on the identity of a type that a plugin would make anew.
 	comparesTypes bool
-	opaqueWriter  bool
-	opaqueState   bool
+	// These two are as in effects.Function. opaqueState is set if it holds a library's closure, which may change itself.
+	opaqueWriter, opaqueMethods, opaqueState bool
 }
 
 // A place identifies what a pointer, slice, map or function refers to.
@@ -91,7 +91,7 @@ func (g *gathering) judge(fn reflect.Value) effects.Verdict {
 	if closure == nil {
 		return effects.Verdict{Shared: g.opaqueState, Args: g.opaqueWriter}
 	}
-	verdict := effects.Judge(effects.Function{Root: closure.Func, Held: g.held, Methods: g.methods, OpaqueWriter: g.opaqueWriter})
+	verdict := effects.Judge(effects.Function{Root: closure.Func, Held: g.held, Methods: g.methods, OpaqueWriter: g.opaqueWriter, OpaqueMethods: g.opaqueMethods})
 	// Nothing is known of a function that arrives in a record.
 	holdsFunc := slices.ContainsFunc(operandTypes(fn.Type()), func(t reflect.Type) bool { return g.kinds.of(t)&hasFunc != 0 })
 	verdict.Shared = verdict.Shared || g.opaqueState || holdsFunc
@@ -217,7 +217,7 @@ func (g *gathering) box(t reflect.Type) {
 	g.boxed[t] = true
 	forged := g.Types.Forged(t)
 	if forged == nil && t.Name() != "" {
-		g.opaqueWriter = g.opaqueWriter || hasWritingMethod(t)
+		g.opaqueMethods = g.opaqueMethods || hasWritingMethod(t)
 		return
 	}
 	if forged != nil {
