@@ -120,10 +120,27 @@ func loadStrings(src Slots, n int) ([]Span, []byte) {
 	}
 	checkData(size)
 	data := make([]byte, size+shortText)
-	for i, s := range spans {
-		copy(data[s.Off:], *(*string)(src.at(i)))
-	}
+	copyStrings(data, spans, src)
 	return spans, data[:size]
+}
+
+// copyStrings moves a short string as a fixed number of bytes, which saves a call and a
+// mispredicted branch. Reading past its end cannot fault within the page that it starts in,
+// and the next string overwrites what was read.
+//
+//go:nocheckptr
+//go:norace
+func copyStrings(data []byte, spans []Span, src Slots) {
+	const smallestPage = 4096
+	for i, s := range spans {
+		text := *(*string)(src.at(i))
+		start := unsafe.Pointer(unsafe.StringData(text))
+		if s.Len-1 < shortText && uintptr(start)%smallestPage <= smallestPage-shortText {
+			*(*[shortText]byte)(data[s.Off:]) = *(*[shortText]byte)(start)
+		} else {
+			copy(data[s.Off:], text)
+		}
+	}
 }
 
 func loadPointers(t *Type, src Slots, n int) *Vector {

@@ -71,6 +71,9 @@ func (t *Table) Size() int64 { return t.keys.Size() + int64(16*len(t.slots)+4*le
 func (t *Table) Insert(keys *column.Batch, ids []int32) []int32 {
 	ids = column.Grow(ids[:0], keys.Len)[:keys.Len]
 	if t.slots == nil && keys.Len > 0 {
+		if t.findDense(keys.Cols[0], ids) {
+			return ids
+		}
 		if t.cover(keys.Cols[0]) {
 			t.insertDense(keys, ids)
 			return ids
@@ -281,17 +284,9 @@ func (t *Table) cover(v *column.Vector) bool {
 	return true
 }
 
+// insertDense adds the keys that were not found.
 func (t *Table) insertDense(keys *column.Batch, ids []int32) {
 	values, dense, base := keys.Cols[0].Ints, t.dense, t.base
-	absent := int32(0)
-	for i, x := range values {
-		id := dense[x-base] - 1
-		ids[i] = id
-		absent |= id
-	}
-	if absent >= 0 {
-		return
-	}
 	news, next := t.own.news[:0], int32(t.Len())
 	for i, id := range ids {
 		if id >= 0 {
@@ -311,19 +306,23 @@ func (t *Table) insertDense(keys *column.Batch, ids []int32) {
 	t.own.news = news
 }
 
-func (t *Table) findDense(v *column.Vector, ids []int32) {
-	dense, base := t.dense, t.base
+func (t *Table) findDense(v *column.Vector, ids []int32) (all bool) {
+	dense, base, union := t.dense, t.base, int32(0)
+	ids = ids[:len(v.Ints)]
 	for i, x := range v.Ints {
-		ids[i] = -1
+		id := int32(-1)
 		if at := uint64(x - base); at < uint64(len(dense)) {
-			ids[i] = dense[at] - 1
+			id = dense[at] - 1
 		}
+		ids[i] = id
+		union |= id
 	}
 	for i, missing := range v.Null {
 		if missing {
-			ids[i] = -1
+			ids[i], union = -1, -1
 		}
 	}
+	return union >= 0
 }
 
 func (t *Table) leaveDense() {

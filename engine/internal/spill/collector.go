@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"time"
 )
 
 var defaultLimit = sync.OnceValue(func() int64 {
@@ -22,11 +23,9 @@ func DefaultLimit() int64 { return defaultLimit() }
 // collector is the state of the process-wide settings.
 var collector struct {
 	sync.Mutex
-	jobs        int
-	percent     int // the settings to go back to
-	memoryLimit int64
-	ballast     []byte
-	before      int64 // the live heap, ballast aside, when the running jobs or the last ones began
+	jobs    int
+	before  int64 // the live heap when the running jobs, or the last ones, began
+	restore func()
 }
 
 // TuneCollector sets the garbage collector for a job under this budget, until restore is
@@ -41,37 +40,68 @@ func TuneCollector(budget *Budget) (restore func()) {
 	collector.Lock()
 	defer collector.Unlock()
 	if collector.jobs++; collector.jobs == 1 {
-		const slack = 48 << 20 // for the runtime, and the batches in flight
 		if liveHeap() > collector.before+max(budget.limit/8, slack/2) {
 			runtime.GC() // the figure may date from the middle of the last job
 		}
 		collector.before = liveHeap()
-		if collector.ballast == nil {
-			// Memory that is never touched is not resident, but counts as live and so spaces out collections.
-			collector.ballast = make([]byte, min(runtime.GOMAXPROCS(0), 16)*(24<<20))
-		}
-		// The user's own variables count apart, and so does what they have allocated since the last collection.
-		others := max(0, 2*collector.before-budget.Used())
-		// Columns hold no pointers, so a large heap of them is cheap to collect often. The user's data may not be.
-		if collector.percent = debug.SetGCPercent(100); others < int64(len(collector.ballast)) {
-			debug.SetGCPercent(40)
-		}
-		collector.memoryLimit = debug.SetMemoryLimit(-1)
-		debug.SetMemoryLimit(min(collector.memoryLimit, others+int64(len(collector.ballast))+budget.limit/4*5+slack))
+		collector.restore = tune(budget, collector.before)
 	}
 	return sync.OnceFunc(func() {
 		collector.Lock()
 		defer collector.Unlock()
 		if collector.jobs--; collector.jobs == 0 {
-			debug.SetGCPercent(collector.percent)
-			debug.SetMemoryLimit(collector.memoryLimit)
+			collector.restore()
 		}
 	})
 }
 
-// liveHeap returns what the last collection found alive, the ballast aside.
+// slack is for the runtime, and the batches in flight.
+const slack = 48 << 20
+
+func tune(budget *Budget, before int64) (restore func()) {
+	// The program's own variables count apart, with room for their garbage.
+	others := 2 * max(0, before-budget.Used())
+	memoryLimit := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(memoryLimit, others+budget.limit/4*5+slack))
+	percent := debug.SetGCPercent(growthPercent(before, before))
+
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticker := time.NewTicker(10 * time.Millisecond)
+		defer ticker.Stop()
+		for known := before; ; {
+			select {
+			case <-stop:
+				return
+			case <-ticker.C:
+			}
+			if live := liveHeap(); live != known {
+				known = live
+				debug.SetGCPercent(growthPercent(live, before))
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		<-stopped
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(memoryLimit)
+	}
+}
+
+// growthPercent says how far the heap may grow before the next collection: by a fixed
+// amount for each core while it is small. Columns hold no pointers, so a large heap
+// of them is cheap to collect often. What was there before the job may not be.
+func growthPercent(live, before int64) int {
+	const perCore, smallestHeap = 24 << 20, 4 << 20
+	live = max(live, smallestHeap)
+	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/3, before) / live)
+}
+
+// liveHeap returns what the last collection found alive.
 func liveHeap() int64 {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	return max(0, int64(live[0].Value.Uint64())-int64(len(collector.ballast)))
+	return int64(live[0].Value.Uint64())
 }
