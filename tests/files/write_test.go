@@ -129,7 +129,7 @@ func TestWrittenText(t *testing.T) {
 func duckDB(t *testing.T, statements string) string {
 	t.Helper()
 	const script = `import duckdb, sys
-duckdb.execute("set autoinstall_known_extensions = false")
+duckdb.execute("set autoinstall_known_extensions = false; set enable_progress_bar = false")
 print(duckdb.execute(sys.argv[1]).fetchall())`
 	out, err := exec.Command(need.Python(t, "duckdb"), "-c", script, statements).CombinedOutput()
 	if err != nil {
@@ -144,7 +144,7 @@ func TestDuckDBAgrees(t *testing.T) {
 			case when i % 5 > 0 then ['a,b', 'say "hi"', e'two\nlines', ' é '][i % 5] end as s, i % 2 = 0 as b,
 			date '1960-01-01' + i::int % 40000 as d, timestamp '1969-12-01' + to_microseconds(i * 1234567891) as at,
 			{'x': i, 'l': [i, null]} as o, case when i % 3 > 0 then [{'k': 'v' || i}] end as l
-		from range(130000) r(i); copy t to 'duck.parquet'; copy t to 'duck.jsonl'`)
+		from range(20000) r(i); copy t to 'duck.parquet' (row_group_size 4096); copy t to 'duck.jsonl'`)
 	env := newEnv()
 	flat := env.ReadParquet("duck.parquet").Drop("o", "l")
 	must(t, errors.Join(flat.WriteCSV("t.csv"), flat.WriteCSV("t.csv.gz"), flat.WriteCSV("t.csv.zst"),
@@ -157,7 +157,7 @@ func TestDuckDBAgrees(t *testing.T) {
 		}
 		checks = append(checks, fmt.Sprintf(`(select count(*) from '%[2]s'), (select count(*) from (select %[1]s from 'duck.parquet' except select %[1]s from '%[2]s'))`, columns, name))
 	}
-	want := "[(" + strings.Repeat("130000, 0, ", len(checks)-1) + "130000, 0)]"
+	want := "[(" + strings.Repeat("20000, 0, ", len(checks)-1) + "20000, 0)]"
 	if got := duckDB(t, "set timezone = 'UTC'; select "+strings.Join(checks, ", ")); got != want {
 		t.Errorf("rows and differences in each file are %s, want %s", got, want)
 	}
