@@ -75,6 +75,9 @@ func (d *DataSet) As(sample any) *DataSet {
 	if findLateColumns(err, node) {
 		return d.As(sample)
 	}
+	if len(node.Schema) == 0 { // JSON with no records, which fits any type
+		refs, err = nil, nil
+	}
 	if err != nil {
 		return d.fail("As", err)
 	}

@@ -90,6 +90,9 @@ func fileSink(path string, options []WriteOptions, format func(vfs.Location, Wri
 	if err != nil {
 		return failedSink{err}
 	}
+	if path == "-" {
+		path = "/dev/stdout"
+	}
 	at, err := vfs.Parse(path)
 	if err != nil {
 		return failedSink{err}

@@ -80,6 +80,8 @@ func TestReadCSV(t *testing.T) {
 		{name: "strftime", text: "d\n02/03/2024\n", options: o{TimeLayout: "%d/%m/%Y"}, want: `error: not a Go layout`},
 		{name: "ambiguous date", text: "d\n02/03/2024\n", as: struct{ D time.Time }{}, want: `error: column "d"…TimeLayout`},
 		{name: "ambiguous number", text: "k;n\nx;1.204\n", as: struct{ N float64 }{}, want: `error: column "n"…DecimalComma`},
+		{name: "thousands in an integer", text: "k;n\nx;1.204\n", as: struct{ N int }{}, want: `N int | 1204`},
+		{name: "decimals in an integer", text: "k;n\nx;3,000\n", as: struct{ N int }{}, want: `error: column "n"…DecimalComma`},
 		{name: "DecimalPoint", text: "k;n\nx;1.204\n", options: o{DecimalPoint: true}, want: `k string, n float64 | "x" 1.204`},
 		{name: "declared", text: "a,b,c,d,e,f\n007,12.0,1h,y,10.0.0.1,\"[1,2]\"\n", as: struct {
 			A string
@@ -132,6 +134,15 @@ func TestLateValuesWiden(t *testing.T) {
 	must(t, newEnv().ReadCSV("t.csv").Encode(&streamed, "csv"))
 	if lines := strings.Count(streamed.String(), "\n"); lines != rows+4 {
 		t.Errorf("a stream that cannot restart has %d lines, want %d", lines, rows+4)
+	}
+}
+
+func TestSettlingChecksEarlierValuesAgain(t *testing.T) {
+	ones := strings.Repeat("1\n", 800_000)
+	inNewFolder(t, "t.csv", "n\n"+ones+"9007199254740993\n"+ones+"0.5\n")
+	var streamed strings.Builder
+	if must(t, newEnv().ReadCSV("t.csv").Encode(&streamed, "csv")); streamed.String() != content(t, "t.csv") {
+		t.Error("the copy differs")
 	}
 }
 

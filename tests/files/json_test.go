@@ -27,6 +27,7 @@ func TestReadJSON(t *testing.T) {
 		{name: "no objects", text: `[1, null, 3]`, want: `Value int64 | 1 | - | 3`},
 		{name: "lines of arrays", text: "[1]\n[]\n", want: `Value []int64 | [1] | []`},
 		{name: "no rows", text: "[]", want: ``},
+		{name: "no rows, declared", text: "", as: struct{ A int }{}, want: `A int`},
 		{name: "mixtures", text: `{"a":1,"b":[1],"c":"007"}{"a":"x","b":9007199254740993,"c":"1"}`, want: `a string, b any, c string | "1" [1] "007" | "x" 9007199254740993 "1"`},
 		{name: "huge integer", text: `{"a":123456789012345678901234}`, want: `a string | "123456789012345678901234"`},
 		{name: "dates", text: `{"d":"2024-03-25","t":"2024-03-25T01:02:03Z"}`, want: `d date, t time.Time | 2024-03-25 2024-03-25T01:02:03Z`},

@@ -74,10 +74,10 @@ type Target struct {
 	ended    bool
 }
 
-// Create starts a file at l. "-" is standard output.
+// Create starts a file at l. /dev/stdout is standard output on every system.
 func (l Location) Create(ctx context.Context, overwrite bool) (*Target, error) {
 	if l.Scheme == "pipe" {
-		if l.Path == "-" {
+		if l.Path == "/dev/stdout" {
 			return Through(os.Stdout, "standard output"), nil
 		}
 		f, err := os.OpenFile(local{l.Dir}.native(l.Path), os.O_WRONLY, 0)

@@ -108,6 +108,8 @@ func parseLocal(path string) (Location, error) {
 		return Location{}, errors.New("the path is empty")
 	case path == "-" || path == "/dev/stdin":
 		return Location{Scheme: "pipe", Path: "-", pipe: standardInput()}, nil
+	case path == "/dev/stdout":
+		return Location{Scheme: "pipe", Path: path}, nil
 	case path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/"):
 		home, err := os.UserHomeDir()
 		if err != nil {

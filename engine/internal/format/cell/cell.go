@@ -49,9 +49,13 @@ func Declared(t *column.Type, g *scalar.Guess, c *scalar.Conventions, zone *time
 	case t.Kind == column.Time:
 		p.Reading = g.AsTime(c)
 	case t.Numeric():
-		if p.Reading = g.AsNumber(c); t.Kind != column.Float && g.LikePoint != g.LikeComma && !g.ProvesPoint && !g.ProvesComma && c.Mark == 0 && p.Doubt != "" {
-			// Integers have no decimals, so the mark in 1,234 or 1.234 separates thousands.
-			p.Reading = scalar.Reading{Mark: map[bool]scalar.Mark{true: scalar.Point, false: scalar.Comma}[g.LikeComma], Grouped: true}
+		p.Reading = g.AsNumber(c)
+		// An integer has no decimals, so its dialect's thousands separator is just that.
+		if p.Doubt != "" && t.Kind != column.Float && g.LikePoint == c.Semicolons && g.LikeComma != c.Semicolons {
+			p.Reading = scalar.Reading{Mark: scalar.Point, Grouped: true}
+			if c.Semicolons {
+				p.Mark = scalar.Comma
+			}
 		}
 	}
 	if p.Doubt != "" {
@@ -244,5 +248,5 @@ func Note(g *scalar.Guess, r scalar.Reading) string {
 // Spoiled reports a column that is text only for the sake of a few values that are no codes.
 func Spoiled(g *scalar.Guess) bool {
 	var n scalar.Number
-	return g.Example != "" && g.Fits >= 2*g.Misfits && !n.Parse([]byte(g.Example), scalar.Point)
+	return g.Example != "" && g.Fits >= 2*g.Misfits-1 && !n.Parse([]byte(g.Example), scalar.Point)
 }

@@ -8,6 +8,7 @@ package csv
 import (
 	"bytes"
 
+	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/table"
 )
 
@@ -86,7 +87,9 @@ func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
 		return r, at
 	}
 	for {
-		r.fields++
+		if r.fields++; r.fields > chunk.MaxColumns+1 {
+			at = at[:len(at)-2] // no table is so wide, and the pairs would take eight times the text
+		}
 		start, closed := i, -1
 		if open := s.skipSpaces(data, i); s.quote != 0 && open < len(data) && data[open] == s.quote {
 			if start, closed = open, s.closingQuote(data, open); closed < 0 {

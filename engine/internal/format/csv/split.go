@@ -27,7 +27,8 @@ type splitter struct {
 
 // indexable reports whether package separators knows the dialect, as far as data uses it.
 func (s *splitter) indexable(data []byte) bool {
-	return len(s.lineEnd) == 0 && (len(s.delimiter) == 0 || len(s.delimiter) == 1 && s.delimiter[0] != 0) &&
+	const longest = 4 << 20 // past this, the index of one bad record could take much memory
+	return len(data) <= longest && len(s.lineEnd) == 0 && (len(s.delimiter) == 0 || len(s.delimiter) == 1 && s.delimiter[0] != 0) &&
 		(len(s.comment) == 0 || !bytes.Contains(data, s.comment))
 }
 
@@ -108,8 +109,7 @@ func (s *splitter) split(c *chunk.Chunk, rows *table.Rows) {
 
 // splitRegular succeeds if every line is a valid row, ended in the same way.
 func (s *splitter) splitRegular(data []byte, rows *table.Rows) bool {
-	const longest = 4 << 20 // past this, the index of one bad record could take much memory
-	if len(data) == 0 || len(data) > longest || data[len(data)-1] != '\n' || !s.indexable(data) || s.width < s.enough {
+	if len(data) == 0 || data[len(data)-1] != '\n' || !s.indexable(data) || s.width < s.enough {
 		return false
 	}
 	x := separators.Index{At: rows.At}
@@ -192,7 +192,7 @@ func (s *splitter) check(data []byte, r record, at []uint32) table.Fault {
 		return table.Fault{At: r.quoteAt, Column: s.columnName(r.unclosed), Fatal: true, Reason: "the quote that opens the field is never closed: " + noQuote}
 	case r.stray > 0:
 		// Text between two unrelated quotes may be many rows, and skipping them as one would hide that.
-		spans := bytes.Count(data[r.quoteAt:at[2*r.stray-1]], []byte("\n")) > 0
+		spans := bytes.Contains(data[r.quoteAt:s.closingQuote(data, r.quoteAt)], []byte("\n"))
 		return table.Fault{At: r.quoteAt, Column: s.columnName(r.stray), Fatal: spans, Reason: "text follows the closing quote: a quote within a quoted field must be doubled, and " + noQuote}
 	case r.fields < cmp.Or(s.enough, len(s.names)):
 		return count(r.fields+1, cmp.Or(s.enough, len(s.names)))
@@ -201,7 +201,7 @@ func (s *splitter) check(data []byte, r record, at []uint32) table.Fault {
 	case r.fields > s.width:
 		return count(s.width+1, s.width)
 	}
-	for field := len(s.names); field < r.fields; field++ {
+	for field := len(s.names); 2*field < len(at); field++ {
 		if text := data[at[2*field]+1 : at[2*field+1]]; len(bytes.Trim(text, " \t"+string(rune(s.quote)))) > 0 {
 			return table.Fault{Column: s.columnName(field + 1), Reason: chunk.Excerpt(text) + " is in a column that has no name: set Names to name it"}
 		}

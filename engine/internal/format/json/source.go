@@ -110,37 +110,45 @@ func (s *Source) learn(ctx context.Context, file vfs.File, size int) error {
 
 // observe adds the valid records of a chunk to s.Root, up to one that cannot be skipped.
 func (s *Source) observe(c *chunk.Chunk) error {
-	// Each record is checked first, since what a shape has seen cannot be taken back.
-	check, walk := newRecords(c), &lexer{data: c.Data}
+	records := newRecords(c)
 	if s.Layout == "" {
-		s.Layout = check.kind.String()
+		s.Layout = records.kind.String()
 	}
 	for {
-		f, ok := check.read(func(l *lexer) error {
-			if walk.at = l.at; s.Root.Present > 0 && !s.Bare && l.peek() != '{' {
+		// What a shape has seen cannot be taken back, so a record that may be skipped is checked first.
+		careful, start := s.SkipInvalid || s.Root.Present == 0, 0
+		f, ok := records.read(func(l *lexer) error {
+			switch start = l.at; {
+			case s.Root.Present > 0 && !s.Bare && l.peek() != '{':
 				return errors.New("the record is not an object")
+			case careful:
+				return l.skip()
 			}
-			return l.skip()
+			return s.observeRecord(l)
 		})
+		if ok && f == nil && careful {
+			_ = s.observeRecord(&lexer{data: c.Data, at: start}) // its syntax is known to be right
+		}
 		switch {
 		case !ok:
 			return nil
+		case s.Root.Wide:
+			return fmt.Errorf("%s, line %d: the records have more keys than the limit of %d columns", c.File, c.Line(start), chunk.MaxColumns)
 		case f != nil && (f.fatal || !s.SkipInvalid):
 			return f.problem(c)
-		case f != nil:
-			continue
-		case s.Root.Present == 0 && walk.peek() != '{' && len(s.Root.Fields) == 0:
-			s.Bare, s.Root.Fields = true, []*Shape{{Name: "Value"}}
-		}
-		shape := s.Root
-		if s.Bare {
-			shape, walk.depth = s.Root.Fields[0], 1
-			s.Root.Present++
-		}
-		if err := shape.observe(walk, &s.Conventions); err != nil || s.Root.Wide {
-			return fmt.Errorf("%s, line %d: the records have more keys than the limit of %d columns, or nest deeper than %d", c.File, c.Line(walk.at), chunk.MaxColumns, MaxDepth)
 		}
 	}
+}
+
+func (s *Source) observeRecord(l *lexer) error {
+	if s.Root.Present == 0 && l.peek() != '{' && len(s.Root.Fields) == 0 {
+		s.Bare, s.Root.Fields = true, []*Shape{{Name: "Value"}}
+	}
+	if !s.Bare {
+		return s.Root.observe(l, &s.Conventions)
+	}
+	s.Root.Present++
+	return s.Root.Fields[0].observe(l, &s.Conventions)
 }
 
 func (s *Source) clone() *Source {
@@ -219,12 +227,15 @@ func (s *Source) Typed(want column.Schema, from []int) (source.Source, error) {
 	if s.Want != nil || repeats || file >= 0 && want[file].Type.Kind != column.String {
 		return nil, nil
 	}
-	typed := *s
+	typed := s.clone()
 	typed.Want, typed.From = slices.Clone(want), slices.Clone(from)
+	for _, f := range want[len(from):] { // an input with no records has whatever columns are wanted
+		typed.From = append(typed.From, typed.Root.field([]byte(f.Name), 0))
+	}
 	if _, err := typed.rootDecoder(indexes(len(want))); err != nil {
 		return nil, err
 	}
-	return &typed, nil
+	return typed, nil
 }
 
 func indexes(n int) []int {

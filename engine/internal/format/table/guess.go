@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/source"
@@ -108,9 +109,32 @@ func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File,
 			return err
 		}
 		c.Layout.(*openFile).Split(&c, &rows)
-		s.observe(&c, &rows, focus(read))
+		if columns := focus(read); read > sampleBytes {
+			s.observe(&c, &rows, s.surprised(&c, &rows, columns))
+		} else {
+			s.observe(&c, &rows, columns)
+		}
 	}
 	return nil
+}
+
+// surprised returns those of some columns whose reading a chunk could change. Parsing
+// under the reading so far is many times faster than trying every reading.
+func (s *Source) surprised(c *chunk.Chunk, rows *Rows, columns []int) []int {
+	s.decide()
+	file := c.Layout.(*openFile)
+	f := &filler{null: slices.Concat(s.Null, s.NotText), borrow: true}
+	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
+		known := &s.Columns[i]
+		if known.Reading.Kind == scalar.Text || file.at[i] < 0 || rows.Len == 0 {
+			return known.Guess.Seen() && known.Reading.Doubt == ""
+		}
+		cells := rows.cells(c, file.Layout, file.at[i], 0)
+		f.plan = &plan{parser: cell.Guessed(known.Reading, s.Zone.Location())}
+		f.fill(&cells, rows.Len)
+		known.Guess.Missing = known.Guess.Missing || f.v.Null != nil
+		return len(f.refused) == 0
+	})
 }
 
 // adopt adds a file's new columns. The first file with any settles what the others share.
@@ -215,6 +239,14 @@ func (s *Source) Settle(ctx context.Context, columns []int) (source.Source, erro
 		}
 	}
 	settled.decide()
+	// Values that passed under a column's earlier reading have yet to pass under its new one.
+	changed := slices.DeleteFunc(settled.all(), func(i int) bool {
+		now := settled.Columns[i].Reading
+		return now.Kind == scalar.Text || i < len(s.Columns) && now == s.Columns[i].Reading
+	})
+	if len(changed) > 0 {
+		return settled.Settle(ctx, changed)
+	}
 	return settled, nil
 }
 
