@@ -197,9 +197,19 @@ func (d *DataSet) Preview(n int) (*Rows, error) {
 // Head runs the whole job, and returns its first n rows and the number of all.
 func (d *DataSet) Head(n int) (*Rows, error) { return d.head("Print", n, false) }
 
+// A headSink implements [sink.Header].
+type headSink struct {
+	funcSink
+	n    int
+	rows *Rows
+}
+
+func (h headSink) Most() int           { return max(h.n, 0) }
+func (h headSink) Withheld(rows int64) { h.rows.Total += rows }
+
 func (d *DataSet) head(name string, n int, glance bool) (*Rows, error) {
 	rows := new(Rows)
-	err := d.runWrite(plan.Write{Glance: glance, Sink: funcSink{name, func(context.Context, column.Schema) (*funcWriter, error) {
+	target := funcSink{name, func(context.Context, column.Schema) (*funcWriter, error) {
 		*rows = Rows{}
 		type part struct {
 			first *column.Batch
@@ -217,8 +227,8 @@ func (d *DataSet) head(name string, n int, glance bool) (*Rows, error) {
 			return nil
 		}
 		return &funcWriter{encode: encode, write: write}, nil
-	}}}, nil)
-	if err != nil {
+	}}
+	if err := d.runWrite(plan.Write{Glance: glance, Sink: headSink{target, n, rows}}, nil); err != nil {
 		return nil, err
 	}
 	rows.Columns, rows.More = d.Schema(), rows.Total > int64(len(rows.Values))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/flink"
 	"github.com/sluice/sluice/engine/internal/job"
 	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/spill"
@@ -27,6 +28,7 @@ import (
 //	rest.port                       of the web UI
 //	sluice.memory-limit             512MB
 //	sluice.batch-size               rows in a batch
+//	sluice.flink.*                  see NewRemoteEnvironment
 type Configuration map[string]string
 
 type settings struct {
@@ -39,11 +41,13 @@ type settings struct {
 	restart     RestartStrategy
 	parameters  map[string]string
 	cachedFiles []job.CachedFile
+	registered  []any
+	cluster     flink.Options
 }
 
 func defaultSettings() settings {
 	const flinkRestPort = 8081
-	return settings{parallelism: DefaultLocalParallelism(), batchRows: column.BatchRows, restPort: flinkRestPort}
+	return settings{parallelism: DefaultLocalParallelism(), batchRows: column.BatchRows, restPort: flinkRestPort, cluster: flink.DefaultOptions()}
 }
 
 func (s *settings) setParallelism(n int) error {
@@ -70,7 +74,7 @@ func configKeys() map[string]configKey {
 			func(s *settings) string { return strconv.Itoa(*field(s)) },
 		}
 	}
-	return map[string]configKey{
+	keys := map[string]configKey{
 		"parallelism.default": {
 			func(s *settings, value string) error {
 				n, err := strconv.Atoi(strings.TrimSpace(value))
@@ -103,6 +107,8 @@ func configKeys() map[string]configKey {
 		},
 		"pipeline.cached-files": {(*settings).setCachedFiles, (*settings).formatCachedFiles},
 	}
+	maps.Copy(keys, clusterKeys())
+	return keys
 }
 
 // Configure changes the settings that config has keys for. After an error it has changed none.

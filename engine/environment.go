@@ -189,7 +189,7 @@ func (e *Environment) jobSettings() job.Settings {
 	}
 	return job.Settings{
 		Parallelism: s.parallelism, OneWorker: s.oneWorker, BatchRows: s.batchRows, Restart: job.Restart(s.restart),
-		Budget: e.budget, Codecs: e.codecs, Parameters: s.parameters, CachedFiles: s.cachedFiles,
+		Budget: e.budget, Codecs: e.codecs, Parameters: s.parameters, CachedFiles: s.cachedFiles, Registered: s.registered,
 	}
 }
 
@@ -253,7 +253,10 @@ func (e *Environment) RegisterType(sample, encode, decode any) error {
 		bytes, _ := data.([]byte)
 		return bytes, err
 	}, func(data []byte) (any, error) { return decoder(data) })
-	return nil
+	return e.change("RegisterType", func(s *settings) error {
+		s.registered = append(slices.Clip(s.registered), t, encode, decode)
+		return nil
+	})
 }
 
 // converter wraps a user's function from one type to another.

@@ -146,7 +146,7 @@ func (e *Environment) FromParallelCollection(splittable any) *DataSet {
 	if listType == nil || listType.Kind() != reflect.Slice || yields(listType.Elem()) == nil {
 		return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(splittable, "[]iter.Seq[T], or a value with the method Split(n int) []iter.Seq[T]")))
 	}
-	return e.generate(&values.Generator{Call: call, Record: yields(listType.Elem()), Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
+	return e.generate(&values.Generator{Call: call, Record: yields(listType.Elem()), Format: splittable, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		for _, seq := range list(n).Seq2() {
 			splits = append(splits, iterate(seq))
 		}
@@ -226,7 +226,7 @@ func (e *Environment) CreateInput(format InputFormat) *DataSet {
 			return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(format, want)))
 		}
 	}
-	return e.generate(&values.Generator{Call: call, Record: fn.Output(), Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
+	return e.generate(&values.Generator{Call: call, Record: fn.Output(), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		if whole {
 			return []values.Split{formatSplit(fn)}, nil
 		}
@@ -242,18 +242,22 @@ func (e *Environment) CreateInput(format InputFormat) *DataSet {
 //
 //	Read(r io.Reader, emit func(T)) error
 func (e *Environment) ReadFile(format InputFormat, path string) *DataSet {
+	at, err := vfs.Parse(path)
+	if err != nil {
+		return e.failed(err)
+	}
+	return e.readFileAt(format, at)
+}
+
+func (e *Environment) readFileAt(format InputFormat, at vfs.Location) *DataSet {
 	fn, ok := inspectFormat(format, reflect.TypeFor[io.Reader]())
 	if !ok {
 		return e.failed(fmt.Errorf("ReadFile: %w", bind.ShapeError(format, "func(r io.Reader, emit func(T)) error, or a value with such a method Read")))
 	}
-	at, err := vfs.Parse(path)
-	if err == nil {
-		_, err = at.Files(hostContext(), false)
-	}
-	if err != nil {
+	if _, err := at.Files(hostContext(), false); err != nil {
 		return e.failed(err)
 	}
-	return e.generate(&values.Generator{Call: "ReadFile " + at.String(), Record: fn.Output(), Splits: func(ctx context.Context, _ int) ([]values.Split, error) {
+	return e.generate(&values.Generator{Call: "ReadFile " + at.String(), Record: fn.Output(), Format: format, At: at, Splits: func(ctx context.Context, _ int) ([]values.Split, error) {
 		files, err := at.Files(ctx, false)
 		splits := make([]values.Split, len(files))
 		for i, file := range files {

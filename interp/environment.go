@@ -1,7 +1,9 @@
 package interp
 
 import (
-	"errors"
+	"fmt"
+	"net"
+	"strconv"
 
 	"github.com/sluice/sluice/engine"
 )
@@ -12,7 +14,12 @@ func newEnvironment(options Options) (*engine.Environment, error) {
 	var env *engine.Environment
 	switch {
 	case options.Remote != "":
-		return nil, errors.New("this build cannot run jobs on a cluster")
+		host, port, err := net.SplitHostPort(options.Remote)
+		number, notNumber := strconv.Atoi(port)
+		if err != nil || notNumber != nil {
+			return nil, fmt.Errorf("the cluster's address %q is not HOST:PORT", options.Remote)
+		}
+		env = engine.NewRemoteEnvironment(host, number, options.Config)
 	case options.WebUI:
 		env = engine.NewLocalEnvironmentWithWebUI(options.Config)
 	default:

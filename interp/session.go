@@ -163,6 +163,7 @@ func (s *Session) Finish() error {
 // Close releases the session. Variables that goroutines still use stay valid.
 func (s *Session) Close() {
 	s.lifter.Close()
+	engine.ReleaseClusters()
 	engine.SetSessionEnvironment(nil)
 }
 

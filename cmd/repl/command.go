@@ -62,7 +62,7 @@ func newCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "print the version and commit")
 	root.Flags().StringArrayVarP(&code, "eval", "e", nil, "run `CODE` as one cell and show its final expression")
 	flags.addTo(root)
-	root.AddCommand(runCommand(&flags), kernelCommand(&flags))
+	root.AddCommand(runCommand(&flags), kernelCommand(&flags), workerCommand())
 	return root
 }
 

@@ -46,6 +46,21 @@ func (r *Registry) Register(t reflect.Type, encode func(any) ([]byte, error), de
 // Declare makes a type known, so that interface values of that type from another process can be read.
 func (r *Registry) Declare(t reflect.Type) { r.name(t, t.String()) }
 
+// Types returns the types that have been declared or written, by name. A registry
+// that is given them through [Registry.Adopt] uses the same names.
+func (r *Registry) Types() map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for name, x := range r.named.Range {
+		if t, ok := x.(reflect.Type); ok {
+			types[name.(string)] = t
+		}
+	}
+	return types
+}
+
+// Adopt declares a type under the name that it has in another process.
+func (r *Registry) Adopt(name string, t reflect.Type) { r.name(t, name) }
+
 func (r *Registry) custom(t reflect.Type) *custom {
 	found, _ := r.codecs.Load(t)
 	c, _ := found.(*custom)

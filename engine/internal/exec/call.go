@@ -100,6 +100,9 @@ func (f *function) stage(start func(c *caller, next push) push) *stage {
 	return &stage{node: n, calls: true, keepsText: seesText, start: func(w *worker, next push) push {
 		c := &caller{function: f, worker: w, Caller: bind.NewCaller(w.ctx, s.job.Host, n.Func, compiled)}
 		c.context = &task.Context{Job: s.task, Of: s.parallelism(n), Step: s.superstep, Accumulators: &w.accumulators}
+		if share := s.job.Share; share != nil {
+			c.context.Index, c.context.Of, c.context.Step = share.Subtask, share.Subtasks, share.Place(n.ID).Superstep
+		}
 		if c.Context >= 0 {
 			c.SetConstant(c.Context, reflect.ValueOf(c.context))
 		}
@@ -124,7 +127,9 @@ func (c *caller) loader(next push) func(column.Slots, int) error {
 
 // call makes n calls, and returns how many succeeded. show spells the arguments of one for a message.
 func (c *caller) call(n int, show func(i int) string) (int, error) {
-	c.context.Index = int(c.worker.chunk % int64(c.context.Of))
+	if c.scope.job.Share == nil {
+		c.context.Index = int(c.worker.chunk % int64(c.context.Of))
+	}
 	done, err := c.Call(n)
 	if err != nil {
 		err = fmt.Errorf("%s: %w\n  %s", c.node.Title(), err, show(done))

@@ -94,7 +94,7 @@ func (e *execution) runAttempts(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case a.final || errors.Is(err, ErrGoexit) || e.plainLoop && !errors.Is(err, errReplan):
+		case a.final || e.job.Share != nil || errors.Is(err, ErrGoexit) || e.plainLoop && !errors.Is(err, errReplan):
 			return because(widened, err)
 		case isWider:
 			widened = wider.Reason
@@ -161,6 +161,9 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	succeeded = true
 	a.job.Accumulators, a.job.Supersteps = a.accumulators.Values(), a.supersteps
+	if a.job.Share != nil {
+		a.job.Share.Accumulators = a.accumulators.ByName
+	}
 	for _, text := range a.notices {
 		a.job.Notice(text)
 	}

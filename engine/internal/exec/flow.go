@@ -168,6 +168,9 @@ func (s *scope) readFlow(n *plan.Node, op plan.Read) flow {
 		if _, users := op.Source.(*values.Generator); users {
 			request.BatchRows, request.Workers = s.batchRows(), s.parallelism(n)
 		}
+		if share := s.job.Share; share != nil {
+			request.Part, request.Parts = share.Subtask, share.Subtasks
+		}
 		reader, err := op.Source.Open(ctx, request)
 		if err != nil {
 			return nil, err

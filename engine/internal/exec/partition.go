@@ -40,12 +40,29 @@ func (s *scope) partition(n *plan.Node, op plan.Partition, in flow) (flow, error
 	if err != nil {
 		return flow{}, err
 	}
+	if among := s.job.Share.Place(n.ID).Partitions; among > 0 {
+		return in.then(f.stage(func(c *caller, next push) push { return c.inSlices(c.withPartitions(among, next)) })), nil
+	}
 	return s.deal(n, in, func(start func(*worker, dealer) push) *stage {
 		return f.stage(func(c *caller, _ push) push {
 			c.SetConstant(c.Params[1], reflect.ValueOf(partitions))
 			return c.inSlices(start(c.worker, func(b *column.Batch) ([]int, error) { return c.askPartitions(b, partitions) }))
 		})
 	})
+}
+
+// withPartitions passes rows on with their partitions as the last column.
+func (c *caller) withPartitions(partitions int, next push) push {
+	c.SetConstant(c.Params[1], reflect.ValueOf(partitions))
+	return func(b *column.Batch) error {
+		targets, err := c.askPartitions(b, partitions)
+		if err != nil {
+			return err
+		}
+		out := c.scope.passed(c.node, b)
+		out.Cols[len(out.Cols)-1] = column.Load(column.SlotsOf(reflect.ValueOf(targets)), b.Len)
+		return next(out)
+	}
 }
 
 func (c *caller) askPartitions(b *column.Batch, partitions int) ([]int, error) {

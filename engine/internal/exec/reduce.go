@@ -27,7 +27,8 @@ func (s *scope) reduce(n *plan.Node, in flow) (flow, error) {
 	var keys layout
 	keys.addAll(n.Keys[0])
 	// A partial result is the keys, then the record.
-	partial := append(append(column.Schema{}, keys.schema...), n.Schema...)
+	record := bind.Columns(n.Record)
+	partial := append(append(column.Schema{}, keys.schema...), record...)
 	partialKeys := firstColumns(len(keys.schema))
 	grouper := group.New(s.space, partial, partialKeys, nil)
 
@@ -48,7 +49,7 @@ func (s *scope) reduce(n *plan.Node, in flow) (flow, error) {
 	if err != nil {
 		return flow{}, err
 	}
-	records, err := bind.Bind(n.Record, n.Schema, n.Record)
+	records, err := bind.Bind(n.Record, record, n.Record)
 	if err != nil {
 		return flow{}, err
 	}
@@ -63,7 +64,11 @@ func (s *scope) reduce(n *plan.Node, in flow) (flow, error) {
 				}
 			}
 			out := final.take(n)
-			return next(&column.Batch{Len: out.Len, Cols: out.Cols[len(partialKeys):]})
+			results := &column.Batch{Len: out.Len, Cols: out.Cols[len(partialKeys):]}
+			if s.job.Share.Place(n.ID).WithKeys {
+				results = results.With(out.Cols[:len(partialKeys)]...)
+			}
+			return next(results)
 		}
 	})), nil
 }

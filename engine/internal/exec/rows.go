@@ -237,7 +237,7 @@ func (s *scope) spreadStage(n *plan.Node, op plan.Spread) *stage {
 
 // numbered returns a stage that calls f, in order, with n's columns and the number of rows before them.
 func (s *scope) numbered(n *plan.Node, f func(b *column.Batch, index int64, next push) error) *stage {
-	st, index := &stage{node: n}, int64(0)
+	st, index := &stage{node: n}, s.job.Share.Place(n.ID).RowsBefore
 	st.start = func(w *worker, next push) push {
 		ordered := inOrder(w, st, clone, func(b *column.Batch) error {
 			index += int64(b.Len)
@@ -304,7 +304,8 @@ func (s *scope) sampleWithSize(n *plan.Node, op plan.SampleWithSize, in flow) (f
 	if err != nil {
 		return flow{}, err
 	}
-	total, random := all.count(), rand.New(rand.NewPCG(uint64(op.Seed), 0))
+	place := s.job.Share.Place(n.ID)
+	total, random := max(all.count(), place.Rows), rand.New(rand.NewPCG(uint64(op.Seed), 0))
 	var drawn []int64
 	if op.Replace && total > 0 {
 		for range op.N {
@@ -318,6 +319,8 @@ func (s *scope) sampleWithSize(n *plan.Node, op plan.SampleWithSize, in flow) (f
 			}
 		}
 	}
+	earlier, _ := slices.BinarySearch(drawn, place.RowsBefore)
+	drawn = drawn[earlier:]
 	return all.flow(n.Inputs[0]).then(s.numbered(n, func(b *column.Batch, index int64, next push) error {
 		var rows []int32
 		for ; len(drawn) > 0 && drawn[0] < index+int64(b.Len); drawn = drawn[1:] {

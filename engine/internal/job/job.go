@@ -27,6 +27,7 @@ type Job struct {
 	ID, Name string
 	Sinks    []*plan.Node // each is a plan.Write
 	Settings
+	Share *Share // nil unless this process is a worker of a cluster
 
 	Host         host.Host
 	Notice       func(text string)
@@ -50,6 +51,7 @@ type Settings struct {
 	Codecs      *codec.Registry
 	Parameters  map[string]string
 	CachedFiles []CachedFile
+	Registered  []any // the arguments of each call of RegisterType, from which Codecs can be made again
 }
 
 // A CachedFile is a file that functions can find by name.
@@ -113,6 +115,9 @@ func (j *Job) Current() *Attempt {
 
 // Task returns what the runtime contexts of an attempt share.
 func (j *Job) Task(attempt int, cachedFiles map[string]string) *task.Job {
+	if j.Share != nil {
+		attempt = j.Share.Attempt
+	}
 	return &task.Job{Name: j.Name, Attempt: attempt, Parameters: j.Parameters, CachedFiles: cachedFiles}
 }
 

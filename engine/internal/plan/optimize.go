@@ -31,6 +31,9 @@ type Strategy struct {
 	effects bool    // whether it or its inputs may fill accumulators
 }
 
+// Size is a rough guess at the bytes of the node's rows.
+func (s *Strategy) Size() float64 { return s.size }
+
 // Optimized is a plan with a strategy for each node.
 type Optimized struct {
 	Roots, Nodes []*Node // as in [Walk]
@@ -201,7 +204,9 @@ func (o *Optimized) wants(n *Node, s *Strategy) (limit, likely int64, ordered bo
 		return NoLimit, s.Likely, s.Ordered
 	case Sample:
 		return NoLimit, s.Likely, true
-	case Sort, Cross, Write:
+	case Write:
+		return NoLimit, 0, op.InOrder
+	case Sort, Cross:
 		return NoLimit, 0, s.Ordered
 	case Agg, Describe:
 		return NoLimit, 0, slices.ContainsFunc(n.Aggregates, func(a Aggregate) bool { return a.Spec.Func.ByOrder() })

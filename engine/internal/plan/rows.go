@@ -46,6 +46,9 @@ type Write struct {
 
 	// Glance says that nobody sees the job's accumulators, so a limit may cut any function short.
 	Glance bool
+
+	// InOrder says that something beyond the sink picks among the rows by their order.
+	InOrder bool
 }
 
 // Label implements [Op].

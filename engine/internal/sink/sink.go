@@ -62,6 +62,17 @@ type Direct interface {
 	Streams() bool
 }
 
+// A Header is a sink that looks at its first rows only, and counts the rest. So a cluster need not send it the rest.
+type Header interface {
+	Sink
+
+	// Most says how many rows it looks at.
+	Most() int
+
+	// Withheld tells it, after Commit, how many rows it was not given.
+	Withheld(rows int64)
+}
+
 // A Parter is a sink that several processes can write at once, as a folder of parts.
 type Parter interface {
 	Sink

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/vfs"
 )
 
 // A Split is one stretch of a generator's records.
@@ -29,6 +30,10 @@ type Generator struct {
 	Splits func(ctx context.Context, workers int) ([]Split, error)
 	// MayBeSpent says that the code may give its records only once. An empty reading is then an error after a full one.
 	MayBeSpent bool
+
+	// Format is what the user passed, and At the files that it reads, if another process can make the generator from them.
+	Format any
+	At     vfs.Location
 
 	gave atomic.Bool
 }

@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"strings"
 	"time"
 )
@@ -154,68 +152,4 @@ func (l Location) NewCompressor() Compressor {
 		err = errors.Join(err, w.Close())
 		return out.Bytes(), err
 	}
-}
-
-// staging is the hidden folder beside l in which a job gathers its parts.
-func (l Location) staging(job string) string {
-	dir, name := path.Split(l.Path)
-	return dir + "." + name + "." + strings.NewReplacer("/", "_", `\`, "_").Replace(job) + ".parts"
-}
-
-// CreatePart starts one part of a folder at l, which a job's processes write side by
-// side. extension is the format's. Writing a part again replaces it.
-func (l Location) CreatePart(ctx context.Context, job string, part int, extension string, overwrite bool) (*Target, error) {
-	s, err := l.store()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := l.checkTarget(ctx, s, overwrite); err != nil {
-		return nil, err
-	}
-	if err := s.makeFolder(ctx, l.staging(job)); err != nil {
-		return nil, l.fail(err)
-	}
-	if l.Compressed() {
-		extension += path.Ext(l.Path)
-	}
-	file, err := s.stage(ctx, join(l.staging(job), fmt.Sprintf("part-%05d%s", part, extension)), true)
-	return &Target{location: l, file: file}, l.fail(err)
-}
-
-// CommitParts makes a job's parts appear as a folder at l.
-func (l Location) CommitParts(ctx context.Context, job string, overwrite bool) error {
-	s, err := l.store()
-	if err != nil {
-		return err
-	}
-	replaces, err := l.checkTarget(ctx, s, overwrite)
-	if err != nil {
-		return err
-	}
-	if !replaces {
-		return l.fail(s.move(ctx, l.staging(job), l.Path))
-	}
-	// No system renames a folder onto a file, so the file steps aside until the folder is there.
-	aside := l.staging(job) + ".old"
-	if err := s.move(ctx, l.Path, aside); err != nil {
-		return l.fail(err)
-	}
-	err = s.move(ctx, l.staging(job), l.Path)
-	ctx, cancel := cleanUpContext(ctx)
-	defer cancel()
-	if err != nil {
-		return l.fail(errors.Join(err, s.move(ctx, aside, l.Path)))
-	}
-	return l.fail(s.removeFile(ctx, aside))
-}
-
-// AbortParts removes a job's parts, also after ctx has ended.
-func (l Location) AbortParts(ctx context.Context, job string) error {
-	s, err := l.store()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := cleanUpContext(ctx)
-	defer cancel()
-	return l.fail(s.removeFolder(ctx, l.staging(job)))
 }

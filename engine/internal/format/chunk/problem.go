@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -96,12 +97,36 @@ type Skipped struct{ atomic.Int64 }
 
 // Report tells the count, if it is not 0.
 func (s *Skipped) Report(input fmt.Stringer, notice func(string)) {
-	switch n := s.Load(); {
-	case n == 1:
-		notice(fmt.Sprintf("%s: skipped 1 invalid row; Rejects() shows it", input))
-	case n > 1:
-		notice(fmt.Sprintf("%s: skipped %d invalid rows; Rejects() lists them", input, n))
+	if n := s.Load(); n > 0 {
+		notice(skippedNotice(input.String(), n))
 	}
+}
+
+func skippedNotice(input string, n int64) string {
+	if n == 1 {
+		return input + ": skipped 1 invalid row; Rejects() shows it"
+	}
+	return fmt.Sprintf("%s: skipped %d invalid rows; Rejects() lists them", input, n)
+}
+
+// MergeNotices turns the notices of the parts of a reading into those of the whole.
+func MergeNotices(notices []string) (merged []string) {
+	pattern := regexp.MustCompile(`^(?s)(.*): skipped (\d+) invalid rows?; Rejects\(\) \w+ \w+$`)
+	place, skipped := map[string]int{}, map[string]int64{}
+	for _, text := range notices {
+		about := text
+		if m := pattern.FindStringSubmatch(text); m != nil {
+			n, _ := strconv.ParseInt(m[2], 10, 64) // the pattern has seen its digits
+			about = m[1]
+			skipped[about] += n
+			text = skippedNotice(about, skipped[about])
+		}
+		if _, seen := place[about]; !seen {
+			place[about], merged = len(merged), append(merged, "")
+		}
+		merged[place[about]] = text
+	}
+	return merged
 }
 
 // A Rejecter is a source that can be read for its invalid rows.

@@ -1,0 +1,128 @@
+// Package rest is a client of the parts of Flink's REST API that Sluice uses.
+//
+// client.go makes requests and words their failures, and api.go has the calls.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A Client talks to one cluster.
+type Client struct {
+	URL           url.URL // its scheme and host
+	Authorization string  // the value of that header, or ""
+}
+
+const (
+	connectTimeout = 5 * time.Second
+	// A look takes the cluster no work, while a transfer may be a jar or a job's results.
+	lookTimeout     = 15 * time.Second
+	transferTimeout = 10 * time.Minute
+)
+
+var httpClient = sync.OnceValue(func() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: lookTimeout,
+			IdleConnTimeout:     time.Minute,
+		},
+		// The authorisation and the user's code go to the address that was given, and no other.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+})
+
+// A RefusalError is an answer that is no success.
+type RefusalError struct {
+	Cluster string
+	Status  int
+	Text    string // what Flink said, often a stack trace
+}
+
+func (e *RefusalError) Error() string {
+	status := fmt.Sprint(e.Status, " ", http.StatusText(e.Status))
+	switch {
+	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
+		return fmt.Sprintf("the cluster at %s answered %s: set sluice.flink.authorization to the header that it wants", e.Cluster, status)
+	case e.Text == "":
+		return fmt.Sprintf("%s answered %s, not as Flink's REST endpoint does: check the host and port", e.Cluster, status)
+	}
+	first, _, _ := strings.Cut(e.Text, "\n")
+	return fmt.Sprintf("the cluster at %s answered %s: %s", e.Cluster, status, first)
+}
+
+type request struct {
+	method, path string
+	contentType  string
+	body         io.Reader
+	timeout      time.Duration
+}
+
+func (c *Client) look(ctx context.Context, path string, answer any) error {
+	return c.do(ctx, request{method: http.MethodGet, path: path, timeout: lookTimeout}, answer)
+}
+
+func (c *Client) post(ctx context.Context, path string, question, answer any) error {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, request{http.MethodPost, path, "application/json", bytes.NewReader(body), transferTimeout}, answer)
+}
+
+// do sends a request, and decodes the JSON that comes back into answer unless that is nil.
+func (c *Client) do(ctx context.Context, r request, answer any) error {
+	if c.Authorization != "" && c.URL.Scheme != "https" && !isLoopback(c.URL.Hostname()) {
+		return fmt.Errorf("sluice.flink.authorization would reach %s unencrypted: set security.ssl.rest.enabled to true, or use a tunnel", c.URL.Host)
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("no answer in %v", r.timeout))
+	defer cancel()
+	req, err := http.NewRequestWithContext(limited, r.method, c.URL.String()+r.path, r.body)
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	for name, value := range map[string]string{"Content-Type": r.contentType, "Authorization": c.Authorization} {
+		if value != "" {
+			req.Header.Set(name, value)
+		}
+	}
+	response, err := httpClient().Do(req)
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	if response.StatusCode/100 == 2 && (answer == nil || json.Unmarshal(body, answer) == nil) {
+		return nil
+	}
+	var refusal struct{ Errors []string }
+	_ = json.Unmarshal(body, &refusal) // then it is not Flink that answers
+	return &RefusalError{c.URL.Host, response.StatusCode, strings.Join(refusal.Errors, "\n")}
+}
+
+func (c *Client) unreachable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("cannot reach a Flink cluster at %s: %w\n  check that it is running, and that this is its REST address", c.URL.String(), err)
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

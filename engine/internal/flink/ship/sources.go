@@ -1,0 +1,146 @@
+package ship
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/flink/stage"
+	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/format/json"
+	"github.com/sluice/sluice/engine/internal/format/parquet"
+	"github.com/sluice/sluice/engine/internal/format/table"
+	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/values"
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+// filesOf returns the files that a source reads. Their Path is empty if it reads none.
+func filesOf(src source.Source) (at vfs.Location, recursive bool) {
+	switch src := src.(type) {
+	case *table.Source:
+		return src.Input.Location, src.Input.Recursive
+	case *json.Source:
+		return src.Input.Location, src.Input.Recursive
+	case *parquet.Source:
+		return src.Location, src.Recursive
+	case *chunk.Rejects:
+		return filesOf(src.Of)
+	case *values.Generator:
+		return src.At, false
+	}
+	return vfs.Location{}, false
+}
+
+// Portable reports whether workers can read a source. The rows of any other are the client's to send.
+func Portable(src source.Source) bool {
+	if at, _ := filesOf(src); at.Path != "" {
+		return at.Scheme != "pipe"
+	}
+	generator, generates := src.(*values.Generator)
+	_, counts := src.(values.Sequence)
+	return counts || generates && generator.Format != nil
+}
+
+// A packedSource has one of Plain, RejectsOf and Format, or else is a stage.Elsewhere.
+type packedSource struct {
+	Name    string
+	Listing listing
+
+	Plain source.Source
+	Typed bool
+	Want  []field // also the columns of an Elsewhere
+	From  []int
+
+	RejectsOf *packedSource
+	Format    value
+	Bytes     int64
+}
+
+func (p *packer) source(ctx context.Context, src source.Source) (packed packedSource, err error) {
+	packed.Name = src.String()
+	if packed.Listing.At, packed.Listing.Recursive = filesOf(src); packed.Listing.At.Path != "" {
+		if packed.Listing.Digest, err = packed.Listing.digest(ctx); err != nil {
+			return packed, err
+		}
+	}
+	switch src := src.(type) {
+	case stage.Elsewhere:
+		packed.Want, packed.Bytes = p.schema(src.Fields), src.Bytes
+	case *values.Generator:
+		packed.Format = p.value(src.Format)
+	case *chunk.Rejects:
+		of, err := p.source(ctx, src.Of)
+		packed.RejectsOf = &of
+		return packed, err
+	case interface {
+		Untyped() (source.Source, column.Schema, []int)
+	}:
+		var want column.Schema
+		packed.Plain, want, packed.From = src.Untyped()
+		packed.Typed, packed.Want = want != nil, p.schema(want)
+	default:
+		packed.Plain = src
+	}
+	return packed, nil
+}
+
+func (p *packer) unpackSource(packed packedSource, b Builder) (source.Source, error) {
+	switch {
+	case packed.Typed:
+		return packed.Plain.(source.Typer).Typed(append(column.Schema{}, p.unpackSchema(packed.Want)...), packed.From)
+	case packed.Plain != nil:
+		return packed.Plain, nil
+	case packed.RejectsOf != nil:
+		of, err := p.unpackSource(*packed.RejectsOf, b)
+		if err != nil {
+			return nil, err
+		}
+		return of.(source.Skipper).Rejects(), nil
+	case packed.Format.Packed > 0:
+		return b.Generator(packed.Name, p.unpack(packed.Format), packed.Listing.At)
+	}
+	return stage.Elsewhere{Name: packed.Name, Fields: p.unpackSchema(packed.Want), Bytes: packed.Bytes}, nil
+}
+
+// A listing stands for the names and sizes of an input's files. Subtasks that saw
+// other files than each other would cut them at other places, and lose rows or double them.
+type listing struct {
+	At        vfs.Location
+	Recursive bool
+	Digest    []byte
+}
+
+func (l listing) digest(ctx context.Context) ([]byte, error) {
+	files, err := l.At.Files(ctx, l.Recursive)
+	hash := sha256.New()
+	for _, f := range files {
+		_, _ = fmt.Fprintf(hash, "%q %d\n", f.Path, f.Size) // a hash takes everything
+	}
+	return hash.Sum(nil), err
+}
+
+// ErrUnseen reports that a worker does not find the files that the client found.
+var ErrUnseen = errors.New("paths are the cluster's, so use a file system that it shares with this machine, or an s3 or hdfs URI")
+
+// CheckFiles makes sure that this process sees the same files as the client did, for the node that reads them.
+func (p *Plan) CheckFiles(ctx context.Context, read int64) error {
+	for _, n := range p.Nodes {
+		if n.ID != read || n.Read == nil || n.Read.Source.Listing.Digest == nil {
+			continue
+		}
+		l := n.Read.Source.Listing
+		switch digest, err := l.digest(ctx); {
+		case err != nil && (l.At.Scheme == "" || errors.Is(err, fs.ErrNotExist)):
+			return fmt.Errorf("a worker cannot see the input %w\n  %w", err, ErrUnseen)
+		case err != nil:
+			return fmt.Errorf("a worker cannot see the input %w", err)
+		case string(digest) != string(l.Digest):
+			return fmt.Errorf("%s: a worker finds other files or sizes there than this machine did as the job began\n  if they have not changed since: %w", l.At, ErrUnseen)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/engine/host"
+	"github.com/sluice/sluice/engine/internal/codec"
+	"github.com/sluice/sluice/engine/internal/flink"
+	"github.com/sluice/sluice/engine/internal/flink/ship"
+	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/spill"
+	"github.com/sluice/sluice/engine/internal/vfs"
+)
+
+// NewRemoteEnvironment returns an environment that runs jobs on an Apache Flink session
+// cluster, 1.20 or 2.x, whose REST endpoint is at host and port. It connects when a job starts.
+// host may begin with https://. These keys of the configuration apply:
+//
+//	security.ssl.rest.enabled     true for https
+//	sluice.flink.authorization    the Authorization header of every request
+//	sluice.flink.worker           a sluice program for the cluster's platform
+//	sluice.flink.staging          a shared folder or URI, for large results
+//	sluice.flink.slot-timeout     how long a job waits for a slot
+//	sluice.flink.broadcast-limit  the largest input of a join to copy to every subtask
+func NewRemoteEnvironment(host string, port int, config ...Configuration) *Environment {
+	name, secure := strings.CutPrefix(host, "https://")
+	name = strings.Trim(strings.TrimPrefix(name, "http://"), "[]")
+	cluster := &flink.Cluster{Address: net.JoinHostPort(name, strconv.Itoa(port))}
+	e := newEnvironment("remote", cluster, config)
+	cluster.Options = func() flink.Options {
+		s := e.current()
+		s.cluster.HTTPS, s.cluster.MemoryLimit = s.cluster.HTTPS || secure, s.memoryLimit
+		_, s.cluster.Compiled = currentHost().(compiledHost)
+		return s.cluster
+	}
+	if e.err == nil && (name == "" || strings.ContainsAny(name, "/@?# ") || strings.Count(name, ":") == 1 || port < 1 || port > 65535) {
+		e.err = errors.New(`NewRemoteEnvironment: want a host's name and a port from 1 to 65535, as in ("localhost", 8081)`)
+	}
+	return e
+}
+
+func clusterKeys() map[string]configKey {
+	// Config does not show these while they are as at first, so that a local environment lists none.
+	key := func(set func(o *flink.Options, value string) error, get func(o *flink.Options) string) configKey {
+		return configKey{
+			func(s *settings, value string) error { return set(&s.cluster, value) },
+			func(s *settings) string {
+				if usual := flink.DefaultOptions(); get(&s.cluster) == get(&usual) {
+					return ""
+				}
+				return get(&s.cluster)
+			},
+		}
+	}
+	return map[string]configKey{
+		"security.ssl.rest.enabled": key(func(o *flink.Options, value string) (err error) {
+			if o.HTTPS, err = strconv.ParseBool(value); err != nil {
+				return fmt.Errorf("%q is neither true nor false", value)
+			}
+			return nil
+		}, func(o *flink.Options) string { return strconv.FormatBool(o.HTTPS) }),
+
+		"sluice.flink.authorization": key(func(o *flink.Options, value string) error {
+			o.Authorization = strings.TrimSpace(value)
+			return nil
+		}, func(*flink.Options) string { return "" }), // a secret
+
+		"sluice.flink.worker": key(func(o *flink.Options, value string) (err error) {
+			if o.Worker = value; value != "" {
+				_, err = os.Stat(value)
+			}
+			return err
+		}, func(o *flink.Options) string { return o.Worker }),
+
+		"sluice.flink.staging": key(func(o *flink.Options, value string) (err error) {
+			if o.Staging = value; value != "" {
+				_, err = vfs.Parse(value)
+			}
+			return err
+		}, func(o *flink.Options) string { return o.Staging }),
+
+		"sluice.flink.slot-timeout": key(func(o *flink.Options, value string) (err error) {
+			o.SlotTimeout, err = parseDuration(value)
+			return err
+		}, func(o *flink.Options) string { return o.SlotTimeout.Round(time.Millisecond).String() }),
+
+		"sluice.flink.broadcast-limit": key(func(o *flink.Options, value string) (err error) {
+			if o.BroadcastLimit = 0; value != "0" {
+				o.BroadcastLimit, err = spill.ParseSize(value)
+			}
+			return err
+		}, func(o *flink.Options) string {
+			if o.BroadcastLimit == 0 {
+				return "0"
+			}
+			return spill.FormatSize(o.BroadcastLimit)
+		}),
+	}
+}
+
+// ReleaseClusters frees the rows that [DataSet.Cache] keeps on clusters, which would outlast
+// the process. A session calls it as it ends.
+func ReleaseClusters() { flink.ReleaseAll() }
+
+// RunWorker is the main function of the process that a cluster starts for each subtask of a job, and
+// returns its exit status. startHost must call [SetHost], and is called only if the job needs a host.
+func RunWorker(args []string, startHost func() error) int {
+	return flink.RunWorker(args, func() ship.Builder { return builder{NewLocalEnvironment(), startHost} })
+}
+
+// A builder makes again, in a worker, what an Environment made of the user's values.
+type builder struct {
+	env       *Environment
+	startHost func() error
+}
+
+func (b builder) StartHost() error        { return b.startHost() }
+func (b builder) Host() host.Host         { return currentHost() }
+func (b builder) Codecs() *codec.Registry { return b.env.codecs }
+
+func (b builder) RegisterType(t reflect.Type, encode, decode any) error {
+	return b.env.RegisterType(reflect.Zero(t).Interface(), encode, decode)
+}
+
+func (b builder) Generator(call string, format any, at vfs.Location) (source.Source, error) {
+	var d *DataSet
+	switch {
+	case at.Path != "":
+		d = b.env.readFileAt(format, at)
+	case call == "CreateInput":
+		d = b.env.CreateInput(format)
+	default:
+		d = b.env.FromParallelCollection(format)
+	}
+	if err := cmp.Or(b.env.err, d.err); err != nil {
+		return nil, err
+	}
+	return d.node.Op.(plan.Read).Source, nil
+}
