@@ -328,6 +328,11 @@ func TestSourcesOfTheUser(t *testing.T) {
 		}).First(2)), "[7 7]")
 		wantEqual(t, collect[int](t, env.CreateInput(func(_, splits int, emit func(int)) { emit(splits) }).Max("Value")), "["+parallelism+"]")
 
+		wantEqual(t, collect[string](t, env.FromCollection(func(yield func([]byte) bool) {
+			for buffer := []byte("a"); buffer[0] < 'd' && yield(buffer); buffer[0]++ {
+			}
+		})), "[a b c]")
+
 		left := 2
 		once := env.FromCollection(func(yield func(int) bool) {
 			for ; left > 0 && yield(left); left-- {

@@ -86,10 +86,10 @@ func TestCompiledLoopTakesOverDuringTheJob(t *testing.T) {
 			for i := range n {
 				*at = i
 				for range 2 {
+					out.Rows = append(out.Rows, *(*int64)(unsafe.Add(base[0], 8*index[0][i])))
 					if len(out.Rows) == cap(out.Rows) {
 						out.Full()
 					}
-					out.Rows = append(out.Rows, *(*int64)(unsafe.Add(base[0], 8*index[0][i])))
 				}
 			}
 			fast.Add(int64(n))

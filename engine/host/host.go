@@ -80,8 +80,8 @@ type Lifted interface {
 // The loop stores i in *at before call i, and stops at the first error.
 type Loop = func(n int, at *int, base []unsafe.Pointer, index [][]int32) error
 
-// An Emitter gathers what a function passes to its emit parameter. When Rows is
-// full, the loop calls Full, which may take the rows and leave room, and then appends.
+// An Emitter gathers what a function passes to its emit parameter. The loop appends
+// to Rows, and if that fills it, calls Full at once, which takes the rows and leaves room.
 type Emitter[U any] struct {
 	Rows []U
 	Full func()

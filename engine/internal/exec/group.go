@@ -159,17 +159,19 @@ type leaders struct {
 	orders    []key.Order
 	n         int64
 	ids       []int32
+	resting   int // batches to pass on unseen, since one had too many groups
 }
 
 func (l *leaders) of(b *column.Batch) *column.Batch {
 	const mostTracked = 32
-	if l.n > mostTracked || l.n == 0 {
+	if l.resting = max(l.resting-1, 0); l.n > mostTracked || l.n == 0 || l.resting > 0 {
 		return b
 	}
 	table := key.NewTable(l.keySchema)
 	l.ids = table.Insert(b.Pick(l.keys), l.ids)
 	n := int(l.n)
 	if table.Len()*n > b.Len/2 {
+		l.resting = restBatches * b.Len / column.BatchRows
 		return b
 	}
 	// Each group has n places in best, of which the first counts[id] are in use, in order.

@@ -15,6 +15,8 @@ const (
 	mostFolded = 1 << 15
 	// fewRows is how many rows of a chunk are not worth folding ahead of the final fold.
 	fewRows = 256
+	// restBatches is how many batches go straight on, after combining has hardly lessened the rows.
+	restBatches = 64
 )
 
 // reduce folds each chunk by itself, then groups those partial results in the order
@@ -76,11 +78,15 @@ func (s *scope) reduce(n *plan.Node, in flow) (flow, error) {
 // combiner returns the first half of a reduce, for one worker.
 func (c *caller) combiner(keys *layout, to column.Writer) push {
 	n, w := c.node, c.worker
-	chunk, seen := &folder{keySchema: keys.schema}, 0
+	chunk, seen, folded, resting := &folder{keySchema: keys.schema}, 0, 0, 0
 	flush := func() error {
 		if chunk.groups == 0 {
 			return nil
 		}
+		if chunk.groups > folded*3/4 {
+			resting = restBatches
+		}
+		folded = 0
 		return w.add(n, to, chunk.take(n))
 	}
 	w.onChunkEnd(func(failed bool) error {
@@ -90,13 +96,15 @@ func (c *caller) combiner(keys *layout, to column.Writer) push {
 		return flush()
 	})
 	return c.inSlices(func(b *column.Batch) error {
-		if seen += b.Len; seen <= fewRows {
+		if seen += b.Len; seen <= fewRows || resting > 0 {
+			resting = max(resting-1, 0)
 			records := chunk.rows.Reserve(n.Record, b.Len)
 			if _, err := n.Args[0].Store(b, records, false); err != nil {
 				return within(n, err)
 			}
 			return w.add(n, to, keys.of(b).With(bind.Load(records, b.Len, nil).Cols...))
 		}
+		folded += b.Len
 		if err := chunk.add(c, n.Args[0], keys.of(b), b); err != nil || chunk.groups < mostFolded {
 			return err
 		}

@@ -113,7 +113,7 @@ func (g *Generator) run(ctx context.Context, split Split, request source.Request
 	}
 	var records bind.Array
 	var stopped error
-	held, empty := 0, true
+	held, empty, copies := 0, true, bind.HoldsBuffers(g.Record)
 	flush := func() {
 		if held > 0 && stopped == nil {
 			stopped = emit(bind.Load(records.Reserve(g.Record, held), held, nil).Pick(request.Columns))
@@ -124,7 +124,11 @@ func (g *Generator) run(ctx context.Context, split Split, request source.Request
 	records.Reserve(g.Record, rows)
 	err := bind.Guard(request.Host, func() error {
 		return split.Run(ctx, func(record reflect.Value) bool {
-			records.At(held).Set(record)
+			if copies {
+				records.SetCopy(held, record)
+			} else {
+				records.At(held).Set(record)
+			}
 			if held, empty = held+1, false; held == rows {
 				flush()
 			}

@@ -105,7 +105,12 @@ func FromSlice(call string, slice reflect.Value) Collection {
 // Schema implements [source.Source].
 func (c Collection) Schema() column.Schema { return c.Fields }
 
-func (c Collection) String() string { return fmt.Sprintf("%s %d records", c.Call, c.Rows.Len) }
+func (c Collection) String() string {
+	if c.Rows.Len == 1 {
+		return c.Call + " 1 record"
+	}
+	return fmt.Sprintf("%s %d records", c.Call, c.Rows.Len)
+}
 
 // Size implements [source.Source].
 func (c Collection) Size() int64 { return c.Rows.Size() + 1 }

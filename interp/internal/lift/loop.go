@@ -58,7 +58,7 @@ func (w *generator) writeLoop(c *closureSource, signature reflect.Type) {
 		if k < signature.NumIn() && isEmit(t) {
 			record := w.Types.Text(t.In(0))
 			w.write(marked("$e%d := (*struct{ Rows []", k), record, marked("; Full func() })($base[%d])\n$emit%[1]d := func($row ", k), record,
-				marked(") {\nif len($e%d.Rows) == cap($e%[1]d.Rows) { $e%[1]d.Full() }\n$e%[1]d.Rows = append($e%[1]d.Rows, $row)\n}\n", k))
+				marked(") {\n$e%d.Rows = append($e%[1]d.Rows, $row)\nif len($e%[1]d.Rows) == cap($e%[1]d.Rows) { $e%[1]d.Full() }\n}\n", k))
 			operands = append(operands, source.Join(marked("$emit%d", k)))
 			continue
 		}

@@ -1,0 +1,93 @@
+package bind
+
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/sluice/sluice/engine/internal/column"
+)
+
+// An emitter gathers what a function emits. It begins with the fields of a host.Emitter.
+type emitter struct {
+	rows sliceHeader
+	full func()
+
+	function reflect.Value // the emit parameter, for calls through reflect
+	eager    bool          // whether each row is passed on at once
+	flush    func()
+	err      error // of passing rows on
+	dropped  int   // rows emitted since then
+}
+
+// abandonAfter is how many rows a function may emit in vain before it is taken for endless.
+const abandonAfter = 1 << 16
+
+// OnEmit passes what the function emits to take, so many rows at a time.
+func (c *Caller) OnEmit(rows int, take func(column.Slots, int) error) {
+	e, elem := &emitter{eager: rows == 1}, c.Output()
+	var gathered Array
+	slots, held := gathered.Reserve(elem, rows), &e.rows.len
+	e.flush = func() {
+		n := *held
+		if *held = 0; e.err != nil {
+			e.dropped += n
+		} else if n > 0 {
+			e.err = take(slots, n)
+		}
+	}
+	pass := func() {
+		if e.flush(); e.dropped > abandonAfter {
+			panic(e.err)
+		}
+	}
+	inbox := &gathered
+	e.rows, e.full = sliceHeader{slots.Base, 0, rows}, pass
+	if HoldsBuffers(elem) {
+		// Each record is copied as it comes, by way of an inbox that one fills.
+		inbox, held = new(Array), new(int)
+		e.rows = sliceHeader{inbox.Reserve(elem, 1).Base, 0, 1}
+		e.full = func() {
+			gathered.SetCopy(*held, inbox.At(0))
+			if e.rows.len, *held = 0, *held+1; *held == rows {
+				pass()
+			}
+		}
+	}
+	e.function = reflect.MakeFunc(c.Operands[c.Emit], func(args []reflect.Value) []reflect.Value {
+		inbox.At(e.rows.len).Set(args[0])
+		if e.rows.len++; e.rows.len == e.rows.cap {
+			e.full()
+		}
+		return nil
+	})
+	c.emitter, c.base[c.Emit], c.constant[c.Emit] = e, unsafe.Pointer(e), true
+}
+
+// FlushEmitted passes on the rows still held, and returns the first error of passing any on.
+func (c *Caller) FlushEmitted() error {
+	c.emitter.flush()
+	return c.emitter.err
+}
+
+// HoldsBuffers reports whether values of type t refer to slices, maps or structs,
+// which the code that emits one may well go on to change.
+func HoldsBuffers(t reflect.Type) bool {
+	typ := column.TypeOf(t)
+	switch {
+	case typ.Kind == column.Struct && t.Kind() == reflect.Struct:
+		return slices.ContainsFunc(typ.Fields, func(f column.Field) bool { return HoldsBuffers(f.Go) })
+	case t.Kind() == reflect.Array:
+		return HoldsBuffers(t.Elem())
+	}
+	return typ.Kind == column.Bytes || typ.Kind >= column.Struct
+}
+
+// SetCopy sets variable i to a copy of v that shares no memory with it.
+func (a *Array) SetCopy(i int, v reflect.Value) {
+	if copied := column.Clone(v.Interface()); copied != nil {
+		a.At(i).Set(reflect.ValueOf(copied))
+	} else {
+		a.At(i).SetZero()
+	}
+}
