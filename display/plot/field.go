@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,6 +106,31 @@ func (c *categories) find(value any) int {
 func (c *categories) add(value any) int {
 	c.values = append(c.values, value)
 	return len(c.values) - 1
+}
+
+// ascending lists the values' numbers from the least value up: numbers and times, then text, then missing.
+func (c *categories) ascending() []int {
+	type key struct {
+		class  int
+		number float64
+		text   string
+	}
+	keys, order := make([]key, len(c.values)), make([]int, len(c.values))
+	for i, value := range c.values {
+		order[i] = i
+		if number, ok := coordinate(value); ok {
+			keys[i] = key{number: number}
+		} else if value != nil {
+			keys[i] = key{class: 1, text: fmt.Sprint(value)}
+		} else {
+			keys[i] = key{class: 2}
+		}
+	}
+	slices.SortStableFunc(order, func(i, j int) int {
+		a, b := keys[i], keys[j]
+		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
+	})
+	return order
 }
 
 // labels writes the values, all times in the shortest layout that loses nothing.

@@ -43,10 +43,12 @@ func (c *Chart) figure() (*figure.Figure, error) {
 	if f.X.Unit == figure.Category {
 		f.X.Categories = g.categories.labels()
 	}
-	for i, name := range g.series.labels() {
-		f.Series[i].Name = name
+	// In order of value, so that a value keeps its colour from chart to chart.
+	labels, gathered := g.series.labels(), slices.Clone(f.Series)
+	for rank, i := range g.series.ascending() {
+		f.Series[rank] = figure.Series{Name: labels[i], Points: gathered[i].Points}
 		if c.kind == figure.Line {
-			slices.SortStableFunc(f.Series[i].Points, func(a, b figure.Point) int { return cmp.Compare(a.X, b.X) })
+			slices.SortStableFunc(gathered[i].Points, func(a, b figure.Point) int { return cmp.Compare(a.X, b.X) })
 		}
 	}
 	f.Arrange()

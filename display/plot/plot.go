@@ -30,6 +30,9 @@ type Chart struct {
 	err      error
 }
 
+// maxShownSVG keeps thousands of dots from swelling a notebook: their PNG is far smaller.
+const maxShownSVG = 100 << 10
+
 var _ display.Drawer = (*Chart)(nil)
 
 // Bar draws a bar of height y for each row, in row order, and labels it with x.
@@ -137,10 +140,21 @@ func (c *Chart) Draw(layout display.Layout) (display.Output, error) {
 	}
 	o := display.Output{Text: sketch.Draw(f, layout.Width)}
 	if layout.Rich {
-		o.SVG = picture.SVG(f)
+		if svg := picture.SVG(f); len(svg) <= maxShownSVG {
+			o.SVG = svg
+		}
 		o.PNG, err = picture.PNG(f, 1)
 	}
 	return o, c.fault(err)
+}
+
+// String describes the chart without reading its rows.
+func (c *Chart) String() string {
+	return fmt.Sprintf("%s of %s", c.name(), strings.Join(names(c.x, c.y, c.by), ", "))
+}
+
+func (c *Chart) name() string {
+	return "plot." + [...]string{"Bar", "Line", "Scatter", "Histogram"}[c.kind]
 }
 
 // fault names the chart in an error, which may be nil.
@@ -148,5 +162,5 @@ func (c *Chart) fault(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("plot.%s: %w", [...]string{"Bar", "Line", "Scatter", "Histogram"}[c.kind], err)
+	return fmt.Errorf("%s: %w", c.name(), err)
 }

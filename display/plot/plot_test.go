@@ -54,9 +54,9 @@ Ely  │████████▊ 3.50
 Rye  │██████████ 4`},
 		{Bar(sales(), "Shop", "Euros").By("Item"), `
 Shop  Euros
-Rye  │█████████████░░░░░░░ 12
-Ely  │██████ 3.50
-Item:  █ tea  ░ jam`},
+Rye  │███████░░░░░░░░░░░░░ 12
+Ely  │░░░░░░ 3.50
+Item:  █ jam  ░ tea`},
 		{Bar(from(point{1, -10}, point{2, 12}), "X", "Y"), `
 X  Y
 1 │███████████ -10
@@ -172,6 +172,23 @@ func TestEveryShapeDraws(t *testing.T) {
 	}
 }
 
+func TestCrowdedLabelsAreSlantedAndThinned(t *testing.T) {
+	for _, test := range []struct {
+		bars, least, most int
+		slanted           bool
+	}{{3, 3, 3, false}, {20, 20, 20, true}, {300, 10, 30, true}} {
+		rows := make([]sale, test.bars)
+		for i := range rows {
+			rows[i] = sale{Shop: fmt.Sprint("The shop at the far end of a rather long street, number ", i), Euros: new(1.0)}
+		}
+		o, err := Bar(from(rows...), "Shop", "Euros").Draw(display.Layout{Rich: true})
+		labels, slanted := strings.Count(o.SVG, ">The shop"), strings.Contains(o.SVG, "rotate(45)")
+		if err != nil || labels < test.least || labels > test.most || slanted != test.slanted || !strings.Contains(o.SVG, " 0</text>") {
+			t.Errorf("%d bars: %d labels, slanted %v (%v); want %+v, with their ends kept", test.bars, labels, slanted, err, test)
+		}
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	many := engine.NewLocalEnvironment().GenerateSequence(1, 2000)
 	for want, chart := range map[string]*Chart{
@@ -207,8 +224,8 @@ func TestSave(t *testing.T) {
 		t.Errorf("the SVG lacks a label (%v)", err)
 	}
 	file, err := save(chart, "a.PNG")
-	if size, _ := png.DecodeConfig(bytes.NewReader(file)); err != nil || size.Width != 1440 {
-		t.Errorf("the PNG is %d wide (%v), want 1440", size.Width, err)
+	if size, _ := png.DecodeConfig(bytes.NewReader(file)); err != nil || size.Width != 1280 {
+		t.Errorf("the PNG is %d wide (%v), want 1280", size.Width, err)
 	}
 	for name, chart := range map[string]*Chart{"a.jpg": chart, "b.svg": chart.By("nothing")} {
 		if file, err := save(chart, name); err == nil || string(file) != "old" {

@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/engine/agg"
 )
 
-// How finely large sets are cut up. A picture is about 640 by 320 pixels inside its axes.
+// How finely large sets are cut up. A picture is about 560 by 260 pixels inside its axes.
 const (
 	mostBins              = 40
-	lineColumns           = 640
-	gridColumns, gridRows = 210, 105
+	lineColumns           = 560
+	gridColumns, gridRows = 180, 90
 )
 
 // The columns that the reductions add, under names that data will not have.

@@ -86,7 +86,8 @@ func startKernel(t *testing.T, transport string) *client {
 	}()
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		<-c.exited
+		for range c.exited {
+		}
 		if t.Failed() {
 			t.Logf("the kernel's log:\n%s", log.String())
 		}

@@ -1,6 +1,7 @@
 package jupyter
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -179,6 +180,21 @@ func TestProgressIsOneLineThatClears(t *testing.T) {
 		same(t, []any{m.Type, m.Content["transient"]}, string(marshal([]any{"update_display_data", shown[0].Content["transient"]})))
 	}
 	same(t, shown[len(shown)-1].Content["data"], "{}")
+}
+
+func TestInstallForTheUser(t *testing.T) {
+	data := t.TempDir()
+	for range 2 { // the second replaces the first
+		cmd := exec.Command(need.Sluice(t), "kernel", "install")
+		cmd.Env = append(os.Environ(), "JUPYTER_DATA_DIR="+data)
+		must(t, cmd.Run())
+	}
+	file, err := os.ReadFile(filepath.Join(data, "kernels", "sluice", "kernel.json"))
+	must(t, err)
+	var spec struct{ Argv []string }
+	must(t, json.Unmarshal(file, &spec))
+	same(t, spec.Argv[1:], `["kernel","-f","{connection_file}"]`)
+	must(t, exec.Command(spec.Argv[0], "--version").Run())
 }
 
 func TestBadConnectionFileIsNamed(t *testing.T) {

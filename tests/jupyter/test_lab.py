@@ -68,7 +68,7 @@ class Lab(unittest.TestCase):
         expect(page.locator(".jp-Cell .cm-line span", has_text='"trips.csv"')).to_be_visible()
 
         run_cell(page, 'plot.Bar(cities, "city", "Count").Title("Trips")')
-        expect(page.locator(".jp-OutputArea img")).to_have_js_property("naturalWidth", 720)
+        expect(page.locator(".jp-OutputArea img")).to_have_js_property("naturalWidth", 640)
 
         run_cell(page, "var n int\nfmt.Scan(&n)\nfmt.Println(n * n)")
         page.locator(".jp-Stdin-input").fill("111")

@@ -1,6 +1,7 @@
 """Runs the example notebooks, and checks that the outputs saved in them are what they give now."""
 
 import os
+import re
 import unittest
 
 import nbformat
@@ -16,7 +17,10 @@ def lasting(cell: NotebookNode) -> list[NotebookNode]:
 
 
 def as_text(cell: NotebookNode) -> str:
-    return "".join(o.get("text") or f"{sorted(o.data)}\n{o.data['text/plain']}\n" for o in lasting(cell))
+    """Gives the outputs' text without the last digits of floats, which vary with the processor, or the padding round them."""
+    text = "".join(o.get("text") or f"{sorted(o.data)}\n{o.data['text/plain']}\n" for o in lasting(cell))
+    text = re.sub(r"\d+\.\d+", lambda number: f"{float(number.group()):.9g}", text)
+    return re.sub(r"([ ─-])\1+", r"\1", text)
 
 
 class Notebooks(unittest.TestCase):
@@ -43,4 +47,6 @@ class Notebooks(unittest.TestCase):
                     nbformat.write(fresh, path)
                     continue
                 for before, after in zip(saved.cells, fresh.cells, strict=True):
-                    self.assertEqual(as_text(before), as_text(after), f"if this is right, run the test with -update:\n{after.source}")
+                    self.assertEqual(
+                        as_text(before), as_text(after), f"if this is right, run the test with -update:\n{after.source}"
+                    )

@@ -30,6 +30,7 @@ func Start(file **os.File, deliver func(text string)) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	enlarge(w)
 	// No UTF-8 text holds the byte 0xff, so text is never held back as a marker's start.
 	s := &Stream{pipe: w, marker: []byte("\xff" + rand.Text()), reached: make(chan struct{}, 1)}
 	if s.Original, s.restore, err = divert(file, w); err != nil {

@@ -28,6 +28,9 @@ func (a Axis) Origin(width float64) float64 {
 	offset := 0
 	if a.Unit == Time { // days start at local midnight
 		_, offset = a.time(a.Min).Zone()
+		if width == 7*day || width == 14*day {
+			offset += 3 * day // and weeks on Monday, though 1970 began on a Thursday
+		}
 	}
 	return math.Floor((a.Min+float64(offset))/width+1e-9)*width - float64(offset)
 }

@@ -91,6 +91,17 @@ func (f *Figure) Arrange() {
 	f.Y.Widen()
 }
 
+// Shorten cuts the middle out of a label until it fits. Names that share a start
+// tend to differ at the end.
+func Shorten(label string, fits func(string) bool) string {
+	const longest = 200
+	runes := []rune(label)
+	for n := min(len(runes)-1, longest); n > 0 && !fits(label); n-- {
+		label = string(runes[:n-n/3]) + "…" + string(runes[len(runes)-n/3:])
+	}
+	return label
+}
+
 // Printable makes text from the data safe for one line of a terminal or of XML.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -84,7 +84,11 @@ func (m marks) lines(c draw.Canvas, at place) {
 		if len(line) > 300 {
 			stroke.Width = 0.8
 		}
-		c.StrokeLines(stroke, line)
+		// In pieces: the rasteriser's time grows with the square of a path's zigzags.
+		const piece = 40
+		for start := 0; start < len(line)-1; start += piece {
+			c.StrokeLines(stroke, line[start:min(start+piece+1, len(line))])
+		}
 		if len(line) <= 40 {
 			for _, point := range line {
 				c.DrawGlyphNoClip(draw.GlyphStyle{Color: stroke.Color, Radius: 2, Shape: draw.CircleGlyph{}}, point)
@@ -110,24 +114,33 @@ func (m marks) dots(c draw.Canvas, at place) {
 	}
 }
 
-// density shades each cell of the grid by the logarithm of its rows. A cell with one row still shows.
+// density shades each cell of the grid by the logarithm of its rows, so that a
+// cell with one row still shows. Its colour mixes the series by their rows.
 func (m marks) density(c draw.Canvas, at place) {
-	const pixels = 3 // a side of a cell, so that scaling the image blurs only its edges
 	grid := m.Grid
-	most := int64(2)
-	for _, series := range m.Series {
+	type mix struct{ rows, r, g, b int64 }
+	cells, most := map[image.Point]mix{}, int64(2)
+	for i, series := range m.Series {
+		own := colour(i, 1)
 		for _, p := range series.Points {
-			most = max(most, p.Rows)
+			where := image.Pt(int((p.X-grid.X)/grid.Width), grid.Rows-1-int((p.Y-grid.Y)/grid.Height))
+			old := cells[where]
+			cells[where] = mix{old.rows + p.Rows, old.r + p.Rows*int64(own.R), old.g + p.Rows*int64(own.G), old.b + p.Rows*int64(own.B)}
+			most = max(most, old.rows+p.Rows)
 		}
 	}
-	shades := image.NewRGBA(image.Rect(0, 0, grid.Columns*pixels, grid.Rows*pixels))
-	for i, series := range m.Series {
-		for _, p := range series.Points {
-			column, row := int((p.X-grid.X)/grid.Width), grid.Rows-1-int((p.Y-grid.Y)/grid.Height)
-			cell := image.Rect(column*pixels, row*pixels, (column+1)*pixels, (row+1)*pixels)
-			depth := math.Round(16*math.Log(float64(p.Rows))/math.Log(float64(most))) / 16 // few shades compress well
-			imagedraw.Draw(shades, cell, image.NewUniform(colour(i, 0.3+0.7*depth)), image.Point{}, imagedraw.Over)
-		}
+	// A cell is several pixels, so that scaling the image blurs only its edges.
+	wide, high, gap := 3, 3, 0
+	if m.X.Unit == figure.Category {
+		wide = max(wide, 600/grid.Columns)
+		gap = wide / 5
+	}
+	shades := image.NewNRGBA(image.Rect(0, 0, grid.Columns*wide, grid.Rows*high))
+	for where, cell := range cells {
+		depth := math.Round(16*math.Log(float64(cell.rows))/math.Log(float64(most))) / 16 // few shades compress well
+		shade := color.NRGBA{uint8(cell.r / cell.rows), uint8(cell.g / cell.rows), uint8(cell.b / cell.rows), uint8(255 * (0.3 + 0.7*depth))}
+		area := image.Rect(where.X*wide+gap, where.Y*high, (where.X+1)*wide-gap, (where.Y+1)*high)
+		imagedraw.Draw(shades, area, image.NewUniform(shade), image.Point{}, imagedraw.Src)
 	}
 	c.DrawImage(vg.Rectangle{
 		Min: at(grid.X, grid.Y),

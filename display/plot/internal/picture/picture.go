@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	width, height vg.Length = 540, 300 // 720 by 400 pixels
+	width, height vg.Length = 480, 270 // 640 by 360 pixels, which fits a narrow notebook
 	margin        vg.Length = 12
 )
 
@@ -137,6 +137,9 @@ func labelX(p *plot.Plot, a figure.Axis, length vg.Length) {
 	// Slanted labels need only a line's height each. If even that is lacking, some go.
 	s.Rotation, s.XAlign, s.YAlign = math.Pi/4, draw.XRight, draw.YCenter
 	every := int(math.Ceil(float64(s.Font.Size * 1.5 * vg.Length(len(all)) / length)))
+	if every > 1 {
+		every += (every + 1) / 2 // since some must go, the rest may as well have air
+	}
 	var some []figure.Tick
 	for i := 0; i < len(all); i += every {
 		some = append(some, all[i])
@@ -192,9 +195,5 @@ func style(size vg.Length, c color.Color) text.Style {
 // fit shortens a label to the given width.
 func fit(label string, s text.Style, width vg.Length) string {
 	s.Rotation = 0
-	runes := []rune(label)
-	for n := min(len(runes)-1, 200); n > 0 && s.Width(label) > width; n-- {
-		label = string(runes[:n]) + "…"
-	}
-	return label
+	return figure.Shorten(label, func(short string) bool { return s.Width(short) <= width })
 }

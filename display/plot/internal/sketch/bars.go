@@ -34,7 +34,7 @@ func bars(f *figure.Figure, width int) []string {
 
 	lines := []string{alignLeft(cut(f.X.Label, labelWidth), labelWidth) + "  " + f.Y.Label}
 	for _, r := range rows {
-		lines = append(lines, alignLeft(cut(r.label, labelWidth), labelWidth)+" │"+bar(f, r, length)+" "+f.Y.Value(r.total))
+		lines = append(lines, alignLeft(shorten(r.label, labelWidth), labelWidth)+" │"+bar(f, r, length)+" "+f.Y.Value(r.total))
 	}
 	return lines
 }

@@ -35,9 +35,12 @@ func points(f *figure.Figure, width int) []string {
 	for i := range c.cells {
 		c.cells[i] = []rune(spaces(length))
 	}
-	if f.Grid != nil && f.By == "" {
+	switch {
+	case f.Kind == figure.Scatter && f.By != "":
+		c.markMajority(f.Series)
+	case f.Grid != nil:
 		c.shade(f.Series[0].Points)
-	} else {
+	default:
 		c.trace(f)
 	}
 
@@ -88,13 +91,33 @@ func (c *canvas) braille(x, y int) {
 	*cell = max(*cell, blank) | bits[y%4][x%2]
 }
 
-func (c *canvas) shade(points []figure.Point) {
-	rows, most := map[[2]int]int64{}, int64(2)
+// tally counts the rows in each cell, by column and line.
+func (c *canvas) tally(points []figure.Point) map[[2]int]int64 {
+	rows := map[[2]int]int64{}
 	for _, p := range points {
 		x, y := c.dot(p.X, p.Y)
-		cell := [2]int{x / 2, y / 4}
-		rows[cell] += p.Rows
-		most = max(most, rows[cell])
+		rows[[2]int{x / 2, y / 4}] += max(p.Rows, 1)
+	}
+	return rows
+}
+
+// markMajority gives each cell to the series with the most rows in it.
+func (c *canvas) markMajority(all []figure.Series) {
+	most := map[[2]int]int64{}
+	for i, series := range all {
+		for cell, n := range c.tally(series.Points) {
+			if n > most[cell] {
+				most[cell] = n
+				c.cells[cell[1]][cell[0]] = symbol(markers, i)
+			}
+		}
+	}
+}
+
+func (c *canvas) shade(points []figure.Point) {
+	rows, most := c.tally(points), int64(2)
+	for _, n := range rows {
+		most = max(most, n)
 	}
 	for cell, n := range rows {
 		c.cells[cell[1]][cell[0]] = symbol(shades, int(math.Round(4*math.Log(float64(n))/math.Log(float64(most)))))
@@ -106,7 +129,7 @@ func (c *canvas) xAxis(length int) (rule, labels string) {
 	line := []rune(strings.Repeat("─", length))
 	for _, tick := range c.x.Ticks(max(length/9, 2)) {
 		x, _ := c.dot(tick.At, c.y.Min)
-		label := cut(tick.Label, length/2)
+		label := shorten(tick.Label, length/2)
 		start := min(max(x/2-cells(label)/2, 0), length-cells(label))
 		if labels == "" || start >= cells(labels)+2 {
 			line[x/2] = '┬'

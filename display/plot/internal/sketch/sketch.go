@@ -69,6 +69,10 @@ func cells(text string) int { return displaywidth.String(text) }
 
 func cut(text string, width int) string { return displaywidth.TruncateString(text, width, "…") }
 
+func shorten(label string, width int) string {
+	return figure.Shorten(label, func(short string) bool { return cells(short) <= width })
+}
+
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 func alignLeft(text string, width int) string { return text + spaces(width-cells(text)) }
