@@ -51,6 +51,8 @@ func TestReadCSV(t *testing.T) {
 		{name: "empty with names", text: "", options: o{Names: []string{"a"}}, want: `a string`},
 		{name: "no header found", text: "1,x\n2,y\n", want: `Column1 int64, Column2 string | 1 "x" | 2 "y"`},
 		{name: "Header", text: "1,x\n2,y\n", options: o{Header: true}, want: `1 int64, x string | 2 "y"`},
+		{name: "NaN is no name", text: "1,NaN,-\n2,3,4\n", want: `Column1 int64, Column2 float64, Column3 string | 1 NaN "-" | 2 3 "4"`},
+		{name: "row names from R", text: "\"a\",\"b\"\n\"r1\",1,2\n", want: `Column1 string, a int64, b int64 | "r1" 1 2`},
 		{name: "years", text: "land,2020,2021\nfr,1,2\n", want: `land string, 2020 int64, 2021 int64 | "fr" 1 2`},
 		{name: "Names replace a header", text: "a,b\n1,2\n", options: o{Names: []string{"x", "y"}}, want: `x int64, y int64 | 1 2`},
 		{name: "too few Names", text: "1,2\n", options: o{NoHeader: true, Names: []string{"x"}}, want: `error: line 1…2 fields, but Names has 1`},
@@ -124,7 +126,9 @@ func TestLateValuesWiden(t *testing.T) {
 	}
 	text.WriteString("-2,1,1,2024-01-02 03:04:05,maybe,0.5,7\n")
 	inNewFolder(t, "t.csv", text.String())
-	late := func() *engine.DataSet { return newEnv().ReadCSV("t.csv").Filter(func(i int) bool { return i <= 0 }, "i") }
+	late := func() *engine.DataSet {
+		return newEnv().ReadCSV("t.csv").Filter(func(i int) bool { return i <= 0 }, "i")
+	}
 	expect(t, late(), `i int64, f float64, code string, day time.Time, flag string, big string, empty int64`+
 		` | 0 1 "10" 2024-01-02 "true" "9007199254740993" - | -1 2.5 "10" 2024-01-02 "true" "1" -`+
 		` | -1 1 "007" 2024-01-02 "true" "1" - | -2 1 "1" 2024-01-02T03:04:05Z "maybe" "0.5" 7`)
@@ -134,6 +138,18 @@ func TestLateValuesWiden(t *testing.T) {
 	must(t, newEnv().ReadCSV("t.csv").Encode(&streamed, "csv"))
 	if lines := strings.Count(streamed.String(), "\n"); lines != rows+4 {
 		t.Errorf("a stream that cannot restart has %d lines, want %d", lines, rows+4)
+	}
+}
+
+func TestLateValueInAnUnnamedColumnIsKept(t *testing.T) {
+	inNewFolder(t, "t.csv", "a,b,,\n"+strings.Repeat("1,2,,\n", 400_000)+"3,4,,note\n")
+	last := func() *engine.DataSet {
+		return newEnv().ReadCSV("t.csv").Filter(func(a int) bool { return a == 3 }, "a")
+	}
+	expect(t, last(), `a int64, b int64, Column4 string | 3 4 "note"`)
+	var streamed strings.Builder
+	if must(t, last().Encode(&streamed, "csv")); streamed.String() != "a,b,Column4\n3,4,note\n" {
+		t.Errorf("streamed as %q", &streamed)
 	}
 }
 

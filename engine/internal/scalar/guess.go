@@ -160,11 +160,21 @@ func (g *Guess) Decide(c *Conventions) Reading {
 		r = g.AsTime(c)
 	case left&(asPoint|asComma) != 0:
 		r = g.asGuessedNumber(c)
+	case g.Fits == 0 && hasShortYear(g.Example):
+		r.Doubt = `its dates have years of two digits: set TimeLayout, such as "1/2/06" or "2-Jan-06"`
 	}
 	if r.Doubt != "" || r.Kind == Text {
 		return Reading{Doubt: r.Doubt}
 	}
 	return r
+}
+
+// hasShortYear reports a date such as 1/31/24 or 31-Jan-24, whose century and order are open.
+func hasShortYear(text string) bool {
+	date, _, _ := strings.Cut(text, " ")
+	year := max(len(date)-2, 0)
+	var s Stamp
+	return s.Parse([]byte(date[:year]+"20"+date[year:])) && s.Layouts&(daySlash|monthSlash|dayName) != 0
 }
 
 const markAdvice = "set DecimalComma or DecimalPoint"

@@ -179,6 +179,8 @@ func TestGuess(t *testing.T) {
 		{values: "02/03/2024|04/05/2024", want: "doubt"},
 		{values: "25/03/2024|03/25/2024", want: "text"},
 		{values: "2024-03-25|25/03/2024", want: "text"},
+		{values: "1/31/24|2/1/24", want: "doubt"},
+		{values: "1.2.10", want: "text"},
 		{values: "02/03/24", conventions: Conventions{Layout: "02/01/06"}, want: "time"},
 	} {
 		var g Guess

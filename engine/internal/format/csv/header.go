@@ -3,10 +3,8 @@ package csv
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+	"unicode"
 
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/table"
@@ -79,6 +77,12 @@ func looksTyped(text []byte) bool {
 	var stamp scalar.Stamp
 	text = scalar.Trim(text)
 	return bytes.ContainsAny(text, "0123456789") && (n.Parse(text, scalar.Point) || n.Parse(text, scalar.Comma) || stamp.Parse(text))
+}
+
+// word reports text that could name a column of numbers, unlike NA, NaN or a dash.
+func (f field) word() bool {
+	var n scalar.Number
+	return !f.typed && !scalar.IsMissing(f.text) && !n.Parse(f.text, scalar.Point) && bytes.ContainsFunc(f.text, unicode.IsLetter)
 }
 
 // commented reports a row that starts as comments usually do.
@@ -198,7 +202,7 @@ func (s *sample) couldName(h int) bool {
 // namesValues reports whether row h has a word above a column of numbers or dates.
 func (s *sample) namesValues(h int) bool {
 	for k, c := range s.rows[h].cells {
-		if !c.typed && !scalar.IsMissing(c.text) && s.typedBelow(h, k) {
+		if c.word() && s.typedBelow(h, k) {
 			return true
 		}
 	}
@@ -259,52 +263,4 @@ func (s *sample) spacedDelimiters() bool {
 		}
 	}
 	return spaced > 1
-}
-
-// columns returns the names, and the number of fields in a row. That is larger if rows
-// end in delimiters, as spreadsheets and some programs write them.
-func (s *sample) columns(header bool, given []string) (names []string, width int, err error) {
-	first, below := s.rows[s.first], s.rows[s.first+1:]
-	width = first.fields
-	if usual := usualWidth(below); header && usual > width && !slices.ContainsFunc(below, func(r row) bool { return r.fields != usual || r.used() > first.fields }) {
-		width = usual
-	}
-	used := max(first.used(), 1)
-	for _, r := range below {
-		if r.fields == first.fields {
-			used = max(used, r.used())
-		}
-	}
-	if given != nil {
-		if len(given) < used || len(given) > width {
-			return nil, 0, fmt.Errorf("the row has %d fields, but Names has %d", first.fields, len(given))
-		}
-		return given, width, nil
-	}
-	if !header { // with no header to say so, an empty last column may be one whose values come later
-		used = width
-	}
-	names = make([]string, used)
-	taken := make(map[string]bool, used)
-	for k := 0; header && k < used; k++ {
-		if name := string(first.cells[k].text); strings.TrimSpace(name) != "" && !taken[name] {
-			names[k], taken[name] = name, true
-		}
-	}
-	repeats := map[string]int{}
-	for k := range names {
-		base := "Column" + strconv.Itoa(k+1)
-		if header && len(scalar.Trim(first.cells[k].text)) > 0 {
-			base = string(first.cells[k].text)
-		}
-		for name := base; names[k] == ""; {
-			if !taken[name] {
-				names[k], taken[name] = name, true
-			} else {
-				repeats[base]++
-				name = base + "_" + strconv.Itoa(repeats[base]+1)
-			}
-		}
-	}
-	return names, width, nil
 }

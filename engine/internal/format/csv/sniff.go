@@ -147,7 +147,7 @@ func (f Format) sniff(head []byte, whole bool) *sample {
 
 func (f Format) layout(s *sample, head []byte, enough int) (*table.Layout, error) {
 	lineEnd := cmp.Or(f.LineDelimiter, chunk.LineEnd(head))
-	split := &splitter{scanner: s.scanner, names: f.Names, width: len(f.Names), enough: enough}
+	split := &splitter{scanner: s.scanner, columns: columns{names: f.Names, width: len(f.Names)}, enough: enough}
 	layout := &table.Layout{
 		Framing: chunk.Framing{Skip: len(head), LineEnd: lineEnd, Cut: split.cut, TooLong: tooLong},
 		Names:   f.Names, Positional: f.NoHeader, Quote: s.quote, Trim: s.trim, Padding: !f.KeepSpaces, Semicolons: string(s.delimiter) == ";", Split: split.split,
@@ -162,10 +162,10 @@ func (f Format) layout(s *sample, head []byte, enough int) (*table.Layout, error
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
 	var err error
-	if split.names, split.width, err = s.columns(header, f.Names); err != nil {
+	if split.columns, err = s.columns(header, f.Names); err != nil {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
-	layout.Names, layout.Positional, layout.Skip = split.names, !header, first.start
+	layout.Names, layout.Spare, layout.Positional, layout.Skip = split.names, split.spare, !header, first.start
 
 	settled := f
 	settled.Header, settled.NoHeader, settled.Detected = header, !header, f.Detected || !header && !f.NoHeader
@@ -200,7 +200,7 @@ func (s *sample) checkFirstRow(head []byte, header bool) error {
 	case bytes.IndexByte(text, 0) >= 0 && !bytes.Contains(s.delimiter, []byte{0}):
 		return errors.New(`the header holds NUL bytes, so this is not UTF-8 text: set Charset to the file's encoding, such as "utf-16le"`)
 	case first.unclosed > 0 || first.stray > 0:
-		return errors.New("a quote in the header is not closed at the end of its field: if quotes are plain text in this file, set Quote to engine.NoQuote")
+		return errors.New("a quote in the header is not closed at the end of its field: set Delimiter if it is not a comma, semicolon, tab or pipe, or Quote to engine.NoQuote if quotes are plain text")
 	}
 	return nil
 }

@@ -16,10 +16,8 @@ import (
 // A splitter cuts one file into chunks, and chunks into cells.
 type splitter struct {
 	*scanner
-	names []string
-	// width is the number of fields in a row. Those past the names are padding, and must be empty.
-	width int
-	// enough, if positive, replaces these rules: a row needs so many fields, and may have any more.
+	columns
+	// enough, if positive, replaces the rules of columns: a row needs so many fields, and may have any more.
 	enough int
 
 	cutIndex separators.Index // cuts are made one at a time
@@ -153,7 +151,7 @@ func (s *splitter) splitSlowly(data []byte, rows *table.Rows) {
 			continue
 		}
 		at = at[:first+2*min(r.fields, len(s.names))]
-		for len(at) < first+2*len(s.names) { // fields that As ignores
+		for len(at) < first+2*len(s.names) { // spare fields, or those that As ignores
 			at = table.AppendPair(at, r.end, r.end)
 		}
 		if r.next == r.end && s.isMissingRow(data[r.start:r.end]) {
@@ -194,8 +192,8 @@ func (s *splitter) check(data []byte, r record, at []uint32) table.Fault {
 		// Text between two unrelated quotes may be many rows, and skipping them as one would hide that.
 		spans := bytes.Contains(data[r.quoteAt:s.closingQuote(data, r.quoteAt)], []byte("\n"))
 		return table.Fault{At: r.quoteAt, Column: s.columnName(r.stray), Fatal: spans, Reason: "text follows the closing quote: a quote within a quoted field must be doubled, and " + noQuote}
-	case r.fields < cmp.Or(s.enough, len(s.names)):
-		return count(r.fields+1, cmp.Or(s.enough, len(s.names)))
+	case r.fields < cmp.Or(s.enough, len(s.names)-s.spare):
+		return count(r.fields+1, cmp.Or(s.enough, len(s.names)-s.spare))
 	case s.enough > 0:
 		return table.Fault{}
 	case r.fields > s.width:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
@@ -190,6 +191,8 @@ func guard(do func() error) (err error) {
 
 const magic = "PAR1"
 
+var errEncrypted = errors.New("encrypted Parquet is not supported")
+
 func openFile(ctx context.Context, at vfs.File) (*file, error) {
 	stored, err := at.OpenAt(ctx)
 	if err != nil {
@@ -211,11 +214,13 @@ func openFile(ctx context.Context, at vfs.File) (*file, error) {
 	f.users.Store(1)
 	switch string(start) {
 	case magic:
-		if err = guard(func() error { return f.readFooter(at.Remote()) }); err != nil {
+		if err = guard(func() error { return f.readFooter(at.Remote()) }); err != nil && strings.Contains(err.Error(), "Decryption") {
+			err = errEncrypted
+		} else if err != nil {
 			err = fmt.Errorf("the Parquet file is cut short or damaged: %w", err)
 		}
 	case "PARE":
-		err = errors.New("encrypted Parquet is not supported")
+		err = errEncrypted
 	default:
 		err = errors.New("this is not a Parquet file")
 	}

@@ -60,7 +60,7 @@ func (s *Source) sample(ctx context.Context, file vfs.File, size int, search boo
 	if file.Compressed() || file.Scheme != "" {
 		limit = slowSearchBytes
 	}
-	return s.learn(ctx, input, []vfs.File{file}, func(read int) []int {
+	return s.learn(ctx, input, []vfs.File{file}, false, func(read int) []int {
 		switch {
 		case read < size:
 			return s.all()
@@ -82,7 +82,8 @@ func (s *Source) all() []int {
 
 // learn adds the columns and values of files to s. After each chunk, focus is told
 // how many bytes have been read, and returns the columns to go on with, or none to stop.
-func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File, focus func(read int) []int) error {
+// With allSpare it goes on while a spare column might yet have a value.
+func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File, allSpare bool, focus func(read int) []int) error {
 	reader := input.NewReader(ctx, files, chunk.Share{}, func(f *chunk.File) (chunk.Framing, error) {
 		layout, err := s.Format.Frame(f, 0)
 		if err != nil {
@@ -91,24 +92,30 @@ func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File,
 		if err := s.adopt(layout); err != nil {
 			return chunk.Framing{}, fmt.Errorf("%s: %w", f, err)
 		}
-		at, _ := s.match(layout.Names)
-		for i, k := range at {
+		file, _ := s.place(layout)
+		for i, k := range file.at {
 			if g := &s.Columns[i].Guess; k < 0 && len(layout.Names) > 0 && !s.Columns[i].File {
 				g.Missing, g.Empty = true, true
 			}
 		}
-		return framing(layout, at), nil
+		return file.framing(), nil
 	})
 	defer reader.Close()
 	var c chunk.Chunk
 	var rows Rows
-	for read := 0; read == 0 || len(focus(read)) > 0; read += len(c.Data) + 1 {
+	var file *openFile
+	for read := 0; read == 0 || len(focus(read)) > 0 || allSpare && len(file.spare) > 0; read += len(c.Data) + 1 {
 		if err := reader.Next(&c); err == io.EOF {
 			break
 		} else if err != nil {
 			return err
 		}
-		c.Layout.(*openFile).Split(&c, &rows)
+		file = c.Layout.(*openFile)
+		file.Split(&c, &rows)
+		for k := file.usedSpare(&c, &rows); k >= 0; k = file.usedSpare(&c, &rows) {
+			s.Columns = append(s.Columns, Column{Name: file.Names[k], Guess: scalar.Guess{Missing: true, Empty: true}})
+			file.at, file.spare = append(file.at, k), slices.DeleteFunc(file.spare, func(spare int) bool { return spare == k })
+		}
 		if columns := focus(read); read > sampleBytes {
 			s.observe(&c, &rows, s.surprised(&c, &rows, columns))
 		} else {
@@ -146,7 +153,7 @@ func (s *Source) adopt(layout *Layout) error {
 			s.Format = layout.Settled
 		}
 	}
-	_, unknown := s.match(layout.Names)
+	_, unknown := s.place(layout)
 	for _, k := range unknown {
 		if !first && layout.Names[k] == s.FileColumn {
 			return fmt.Errorf("it has a column %q already: choose another FileColumn", s.FileColumn)
@@ -228,7 +235,7 @@ func (s *Source) Settle(ctx context.Context, columns []int) (source.Source, erro
 	settled := s.clone()
 	for _, file := range files {
 		// Each file is read as far as its header, and further only for columns that may still change.
-		err := settled.learn(ctx, s.Input, []vfs.File{file}, func(int) []int {
+		err := settled.learn(ctx, s.Input, []vfs.File{file}, true, func(int) []int {
 			if s.AllText {
 				return nil
 			}

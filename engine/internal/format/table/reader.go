@@ -11,19 +11,44 @@ import (
 	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/json"
+	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/source"
 )
 
 // An openFile is what a chunk knows of its file.
 type openFile struct {
 	*Layout
-	at []int // the place of each column of the source, or -1
+	at    []int // the place of each column of the source, or -1
+	spare []int // the places of the spare columns that the source lacks
 }
 
-func framing(layout *Layout, at []int) chunk.Framing {
-	f := layout.Framing
-	f.Layout = &openFile{layout, at}
-	return f
+// place matches a file's columns to those of s. It also returns the places of those that s must add.
+func (s *Source) place(layout *Layout) (file *openFile, unknown []int) {
+	at, unknown := s.match(layout.Names)
+	needed, _ := slices.BinarySearch(unknown, len(layout.Names)-layout.Spare)
+	return &openFile{layout, at, unknown[needed:]}, unknown[:needed]
+}
+
+func (f *openFile) framing() chunk.Framing {
+	framing := f.Framing
+	framing.Layout = f
+	return framing
+}
+
+// usedSpare returns the place of a spare column that has a value among rows, or -1.
+func (f *openFile) usedSpare(c *chunk.Chunk, rows *Rows) int {
+	for _, k := range f.spare {
+		if rows.Len == 0 {
+			break
+		}
+		cells := rows.cells(c, f.Layout, k, 0)
+		for row := range rows.Len {
+			if len(scalar.Trim(cells.text(row))) > 0 {
+				return k
+			}
+		}
+	}
+	return -1
 }
 
 type reader struct {
@@ -97,23 +122,30 @@ func (r *reader) frame(f *chunk.File) (chunk.Framing, error) {
 	if err != nil {
 		return chunk.Framing{}, err
 	}
-	at, unknown := s.match(layout.Names)
+	file, unknown := s.place(layout)
 	for _, p := range r.plans {
-		if c := &s.Columns[p.from]; r.files == 1 && len(layout.Names) > 0 && at[p.from] < 0 && !c.File {
+		if c := &s.Columns[p.from]; r.files == 1 && len(layout.Names) > 0 && file.at[p.from] < 0 && !c.File {
 			return chunk.Framing{}, fmt.Errorf("%s no longer has the column %q: call %s again", f, c.Name, s.Format.Name())
 		}
 	}
-	if len(unknown) > 0 && s.Want == nil && !r.rejects {
-		wider, err := s.Settle(r.ctx, nil)
-		if err != nil {
-			return chunk.Framing{}, err
-		}
-		return chunk.Framing{}, &source.WidenError{Wider: wider, Reason: fmt.Sprintf("%s adds the column %q", f, layout.Names[unknown[0]])}
+	if s.Want != nil || r.rejects {
+		file.spare = nil
+	} else if len(unknown) > 0 {
+		return chunk.Framing{}, r.addColumn(f.String(), layout.Names[unknown[0]])
 	}
 	for _, notice := range layout.Notices {
 		r.notify(f.String() + ": " + notice)
 	}
-	return framing(layout, at), nil
+	return file.framing(), nil
+}
+
+// addColumn returns the error that restarts a job, with a column that the plan had not seen.
+func (r *reader) addColumn(file, name string) error {
+	wider, err := r.source.Settle(r.ctx, nil)
+	if err != nil {
+		return err
+	}
+	return &source.WidenError{Wider: wider, Reason: fmt.Sprintf("%s adds the column %q", file, name)}
 }
 
 func (r *reader) Close() error {
@@ -158,6 +190,9 @@ func (c *cursor) Claim() error { return c.reader.Next(&c.chunk) }
 func (c *cursor) Read(emit func(*column.Batch) error) error {
 	file := c.chunk.Layout.(*openFile)
 	file.Split(&c.chunk, &c.rows)
+	if k := file.usedSpare(&c.chunk, &c.rows); k >= 0 {
+		return c.reader.addColumn(c.chunk.File, file.Names[k])
+	}
 	if c.rows.Notice != "" {
 		c.reader.notify(c.chunk.File + ", " + c.rows.Notice)
 	}

@@ -24,6 +24,8 @@ type Layout struct {
 	chunk.Framing
 	// Names are those of the columns. An empty file may have none.
 	Names []string
+	// Spare counts the last names that are columns only once they hold a value: spreadsheets pad rows with empty ones.
+	Spare int
 	// Positional reports that the file itself names no columns.
 	Positional bool
 	// Semicolons reports that delimiter, which hints at decimal commas.
