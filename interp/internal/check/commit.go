@@ -130,7 +130,7 @@ func (u *Unit) describeSyntax() {
 				u.noteHeldFunctions(decl.Body)
 			} else if d := u.Decl(u.Info.Defs[decl.Name]); d != nil && d.Text == nil {
 				d.Text, d.Place = u.TextOf(decl, nil), u.Place(decl.Pos())
-				d.Uses = d.Text.Decls()
+				u.cell.scope.addUses(d, d.Text.Decls())
 				d.Generic = d.Generic || decl.Type.TypeParams != nil
 			}
 		case *ast.GenDecl:
@@ -155,7 +155,7 @@ func (u *Unit) noteHeldFunctions(body *ast.BlockStmt) {
 		for i, left := range assign.Lhs {
 			name, _ := left.(*ast.Ident)
 			if obj := u.Info.Uses[name]; u.Decl(obj) != nil && holdsCode(obj.Type()) {
-				u.Decl(obj).Uses = append(u.Decl(obj).Uses, u.lateUses(assign.Rhs[min(i, len(assign.Rhs)-1)], false)...)
+				u.cell.scope.addUses(u.Decl(obj), u.lateUses(assign.Rhs[min(i, len(assign.Rhs)-1)], false))
 			}
 		}
 	}

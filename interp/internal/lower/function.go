@@ -104,6 +104,7 @@ func (w *printer) block(b *ssa.BasicBlock) {
 	if len(b.Preds) > 0 {
 		w.line("b%d:\n_ = 0", b.Index) // yaegi mishandles a label on some statements.
 	}
+	w.delayReads(b)
 	for i, instruction := range b.Instrs {
 		w.moveTo(instruction.Pos())
 		var next ssa.Instruction

@@ -7,6 +7,7 @@
 //   - link.go decides which functions to print, and ties them to earlier cells'.
 //   - function.go prints a function's frame and blocks; values.go names its operands.
 //   - instructions.go and calls.go print the instructions.
+//   - order.go evaluates in the compiler's order where SSA has another.
 //   - shadow.go gives the stand-in types that yaegi sees.
 package lower
 
@@ -56,6 +57,7 @@ type Program struct {
 	pkg         *ssa.Package
 	intrinsics  map[string]any
 	dropped     map[token.Pos]bool
+	prefixes    map[token.Pos]prefix
 	unevaluated map[token.Pos]bool
 	queue       []*ssa.Function
 	added       map[string]*rt.Func
@@ -85,7 +87,7 @@ func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[
 		Linker: l, Unit: unit, intrinsics: intrinsics,
 		Types: l.Runtime.Types.Realizer(unit.Package, unit.Decl, renewed),
 		Funcs: map[*ssa.Function]*rt.Func{}, added: map[string]*rt.Func{}, code: map[*rt.Func]*rt.Code{},
-		dropped: unit.DroppedCalls(), unevaluated: unevaluatedLoads(unit),
+		dropped: unit.DroppedCalls(), unevaluated: unevaluatedLoads(unit), prefixes: callPrefixes(unit),
 	}
 	defer func() {
 		switch r := recover().(type) {
@@ -110,30 +112,6 @@ func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[
 			return p, nil
 		}
 	}
-}
-
-// unevaluatedLoads finds the stars in `for i := range *p` over arrays. SSA loads them, but Go allows a nil p.
-func unevaluatedLoads(unit *check.Unit) map[token.Pos]bool {
-	stars := map[token.Pos]bool{}
-	for n := range ast.Preorder(unit.File) {
-		loop, ok := n.(*ast.RangeStmt)
-		if !ok || loop.Value != nil {
-			continue
-		}
-		star, ok := ast.Unparen(loop.X).(*ast.StarExpr)
-		if !ok {
-			continue
-		}
-		_, stars[star.Star] = unit.Info.TypeOf(star).Underlying().(*types.Array)
-		for part := range ast.Preorder(star) {
-			call, isCall := part.(*ast.CallExpr)
-			unary, isUnary := part.(*ast.UnaryExpr)
-			if isCall && !unit.Info.Types[call.Fun].IsType() || isUnary && unary.Op == token.ARROW {
-				delete(stars, star.Star)
-			}
-		}
-	}
-	return stars
 }
 
 func (p *Program) buildSSA() {
@@ -267,7 +245,7 @@ func (p *Program) Commit() {
 	for key, f := range p.added {
 		p.slots[key] = f
 	}
-	p.code, p.added, p.dropped = nil, nil, nil
+	p.code, p.added, p.dropped, p.prefixes = nil, nil, nil, nil
 }
 
 // TypeText spells a type that the cell uses.

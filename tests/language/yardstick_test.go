@@ -1,0 +1,140 @@
+// Package language_test holds a session to the Go compiler's answers, through the built command.
+package language_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sluice/sluice/tests/need"
+)
+
+var (
+	yardstickFolders = []string{".", "ken", "typeparam", "fixedbugs"}
+	yardstickImports = strings.Fields("fmt strings strconv math math/bits sort errors os bytes unicode/utf8 slices maps cmp iter time sync io log")
+	plainRunTest     = regexp.MustCompile(`\A// run\r?\n`)
+	directive        = regexp.MustCompile(`(?m)^//go:build|^// \+build|^//line |/\*line `)
+)
+
+// refused lists the programs that a session turns down before they run, with a part of its message.
+var refused = map[string]string{}
+
+// unfinished lists the programs that start and do not pass, with the reason.
+var unfinished = map[string]string{}
+
+// mainMarker is printed by a statement that is put first in main, as most programs pass in silence.
+const mainMarker = "<main ran>"
+
+// A program is one of the Go distribution's own tests.
+type program struct{ name, source, output string }
+
+func yardstick(t *testing.T) []program {
+	goroot, err := exec.Command(need.Program(t, "go"), "env", "GOROOT").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := filepath.Join(strings.TrimSpace(string(goroot)), "test")
+	if _, err := os.Stat(filepath.Join(root, "ken")); err != nil {
+		t.Skip("this Go installation has no test folder")
+	}
+	var programs []program
+	for _, folder := range yardstickFolders {
+		paths, _ := filepath.Glob(filepath.Join(root, folder, "*.go"))
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if source, chosen := marked(t, text); chosen {
+				output, _ := os.ReadFile(strings.TrimSuffix(path, ".go") + ".out") // Without one, it prints nothing.
+				programs = append(programs, program{filepath.ToSlash(filepath.Join(folder, filepath.Base(path))), source, string(output)})
+			}
+		}
+	}
+	return programs
+}
+
+// marked gives a program's text with the marker, if the program belongs to the yardstick.
+func marked(t *testing.T, text []byte) (source string, chosen bool) {
+	if !plainRunTest.Match(text) || directive.Match(text) {
+		return "", false
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", text, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, spec := range file.Imports {
+		if path, _ := strconv.Unquote(spec.Path.Value); !slices.Contains(yardstickImports, path) {
+			return "", false
+		}
+	}
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok && f.Name.Name == "main" && f.Recv == nil {
+			imports, inside := int(file.Name.End()-file.FileStart), int(f.Body.Lbrace-file.FileStart)+1
+			return fmt.Sprintf(`%s; import marker_ "os"%smarker_.Stderr.WriteString(%q);%s`, text[:imports], text[imports:inside], mainMarker, text[inside:]), true
+		}
+	}
+	return "", false
+}
+
+// run gives what the program wrote to both streams, as the distribution's runner compares it.
+func (p program) run(t *testing.T) (output string, mainRan bool, err error) {
+	path := filepath.Join(t.TempDir(), filepath.Base(p.name))
+	if err := os.WriteFile(path, []byte(p.source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, need.Sluice(t), "run", path)
+	cmd.Env = append(os.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	both, err := cmd.CombinedOutput()
+	if state := cmd.ProcessState; state != nil && state.UserTime() > time.Second {
+		t.Log("CPU time:", state.UserTime()+state.SystemTime())
+	}
+	return string(bytes.ReplaceAll(both, []byte(mainMarker), nil)), bytes.Contains(both, []byte(mainMarker)), err
+}
+
+func TestYardstick(t *testing.T) {
+	programs := yardstick(t)
+	var ran, passed atomic.Int32
+	t.Cleanup(func() {
+		t.Logf("%d of %d programs pass", passed.Load(), ran.Load())
+		if int(ran.Load()) == len(programs) && (len(programs) < 600 || int(passed.Load())*100 < len(programs)*96) {
+			t.Error("want at least 96% of more than 600")
+		}
+	})
+	for _, p := range programs {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			ran.Add(1)
+			if reason := unfinished[p.name]; reason != "" {
+				t.Skip(reason)
+			}
+			output, mainRan, err := p.run(t)
+			switch message := refused[p.name]; {
+			case message != "":
+				if err == nil || mainRan || !strings.Contains(output, message) {
+					t.Errorf("want a refusal with %q; got %v and:\n%.1500s", message, err, output)
+				}
+			case err != nil || !mainRan || output != p.output:
+				t.Errorf("error %v, main ran: %t, output:\n%.700s\nwant:\n%.300s", err, mainRan, output, p.output)
+			default:
+				passed.Add(1)
+			}
+		})
+	}
+}
