@@ -19,7 +19,7 @@ var (
 )
 
 // perProgram is how many cases share one run of the compiler.
-const perProgram = 60
+const perProgram = 40
 
 // inputs gives each case the same few rows.
 const inputs = `
@@ -97,7 +97,7 @@ func sameLines(t *testing.T, interpreted, compiled string) {
 
 func sameAsCompiler(t *testing.T, path string) {
 	t.Helper()
-	compiled := outputOf(t, need.Program(t, "go"), "run", path)
+	compiled := outputOf(t, need.Program(t, "go"), "run", "-gcflags=-l", path) // Inlining only makes it slower to build.
 	sameLines(t, outputOf(t, need.Sluice(t), "run", path), compiled)
 }
 

@@ -99,6 +99,7 @@ func (l *Linker) Lower(unit *check.Unit, intrinsics map[string]any, renewed map[
 		}
 	}()
 	p.place = unit.Place(unit.Package.Scope().Lookup(check.Entry).Pos())
+	defer addDefers(unit)()
 	p.buildSSA()
 	p.addRoots()
 	for {

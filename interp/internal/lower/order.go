@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"reflect"
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
@@ -80,43 +81,58 @@ func (w *printer) delayReads(b *ssa.BasicBlock) {
 // mayWait reports whether the compiler leaves in until its value is needed, and no instruction that stays needs it.
 func (w *printer) mayWait(in ssa.Instruction, stays func(ssa.Instruction) bool) bool {
 	switch in := in.(type) {
-	case *ssa.BinOp, *ssa.Field, *ssa.FieldAddr, *ssa.Index, *ssa.IndexAddr, *ssa.ChangeType, *ssa.ChangeInterface:
+	case *ssa.BinOp, *ssa.Field, *ssa.FieldAddr, *ssa.Index, *ssa.IndexAddr, *ssa.ChangeType, *ssa.ChangeInterface, *ssa.MakeInterface:
 	case *ssa.Lookup:
 		if in.CommaOk {
 			return false
 		}
 	case *ssa.UnOp:
-		if in.Op == token.ARROW || !in.Pos().IsValid() {
+		if in.Op == token.ARROW || !in.Pos().IsValid() && literalOf(in.X) == nil {
 			return false
 		}
 	case *ssa.Convert:
 		if to, ok := in.Type().Underlying().(*types.Basic); !ok || to.Info()&types.IsNumeric == 0 {
 			return false
 		}
-	case *ssa.MakeInterface: // The compiler copies other values at once.
-		switch t := in.X.Type().Underlying().(type) {
-		case *types.Slice:
-		case *types.Basic:
-			if size := w.real(in.X).Size(); size == 1 || t.Info()&types.IsComplex != 0 {
-				return false
-			}
-		default:
+	case *ssa.Slice:
+		if literalOf(in.X) == nil {
 			return false
 		}
-	case *ssa.Store: // An element of a slice literal waits, unless the slice is needed.
-		element, ok := in.Addr.(*ssa.IndexAddr)
-		if !ok {
-			return false
-		}
-		array, ok := element.X.(*ssa.Alloc)
-		return ok && array.Comment == "slicelit" && !slices.ContainsFunc(*array.Referrers(), func(use ssa.Instruction) bool {
-			_, isSlice := use.(*ssa.Slice)
-			return isSlice && stays(use)
+	case *ssa.Store:
+		literal := literalOf(in.Addr)
+		return literal != nil && !slices.ContainsFunc(*literal.Referrers(), func(use ssa.Instruction) bool {
+			address, isValue := use.(ssa.Value)
+			return stays(use) && (!isValue || !isAddress(address))
 		})
 	default:
 		return false
 	}
-	return !slices.ContainsFunc(*in.(ssa.Value).Referrers(), stays)
+	return !slices.ContainsFunc(*in.(ssa.Value).Referrers(), func(use ssa.Instruction) bool { return stays(use) || w.boxesAtOnce(use) })
+}
+
+// boxesAtOnce reports whether in puts a value into an interface that the compiler copies without waiting.
+func (w *printer) boxesAtOnce(in ssa.Instruction) bool {
+	box, ok := in.(*ssa.MakeInterface)
+	if !ok {
+		return false
+	}
+	t := w.real(box.X)
+	return t.Size() == 1 || slices.Contains([]reflect.Kind{reflect.Struct, reflect.Array, reflect.Complex64, reflect.Complex128}, t.Kind())
+}
+
+// literalOf gives the memory of the composite literal that address leads into, or nil.
+func literalOf(address ssa.Value) *ssa.Alloc {
+	switch v := address.(type) {
+	case *ssa.FieldAddr:
+		return literalOf(v.X)
+	case *ssa.IndexAddr:
+		return literalOf(v.X)
+	case *ssa.Alloc:
+		if v.Comment == "complit" || v.Comment == "slicelit" {
+			return v
+		}
+	}
+	return nil
 }
 
 // unevaluatedLoads finds the stars in `for i := range *p` over arrays. SSA loads them, but Go allows a nil p.
@@ -141,4 +157,42 @@ func unevaluatedLoads(unit *check.Unit) map[token.Pos]bool {
 		}
 	}
 	return stars
+}
+
+// addDefers makes up for a fault of SSA's: a function whose only defers are in the body of a range
+// over a function never runs them. It begins each such function with a defer that does nothing.
+func addDefers(unit *check.Unit) (undo func()) {
+	original := map[*ast.BlockStmt][]ast.Stmt{}
+	ast.PreorderStack(unit.File, nil, func(n ast.Node, stack []ast.Node) bool {
+		if _, ok := n.(*ast.DeferStmt); !ok {
+			return true
+		}
+		var body *ast.BlockStmt
+		inRange := false
+		for _, outer := range stack {
+			switch outer := outer.(type) {
+			case *ast.FuncDecl:
+				body, inRange = outer.Body, false
+			case *ast.FuncLit:
+				body, inRange = outer.Body, false
+			case *ast.RangeStmt:
+				inRange = true
+			}
+		}
+		if inRange {
+			original[body] = body.List
+		}
+		return true
+	})
+	echo := unit.Package.Scope().Lookup(check.Echo)
+	for body, list := range original {
+		name := &ast.Ident{Name: echo.Name(), NamePos: body.Lbrace}
+		unit.Info.Uses[name], unit.Info.Types[name] = echo, types.TypeAndValue{Type: echo.Type()}
+		body.List = append([]ast.Stmt{&ast.DeferStmt{Call: &ast.CallExpr{Fun: name}}}, list...)
+	}
+	return func() {
+		for body, list := range original {
+			body.List = list
+		}
+	}
 }
