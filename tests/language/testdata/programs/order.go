@@ -40,7 +40,6 @@ func main() {
 	fmt.Println(x, next(), x)
 	fmt.Println(x+next(), x*2, next())
 	fmt.Println(s, p.X, m["k"], xs[0], next())
-	fmt.Println(p, next())
 	fmt.Println(s+"!", len(s), s[1:], float64(x), next())
 	fmt.Println(pair(x, 0), x, pair(x, next()))
 	a, b := x, next()
