@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/display"
+	"github.com/sluice/sluice/interp/internal/check"
 	"github.com/sluice/sluice/interp/internal/source"
 	"github.com/sluice/sluice/interp/internal/split"
 )
@@ -39,13 +41,20 @@ func commands() []command {
 	}
 }
 
+func commandNames() (names []string) {
+	for _, c := range commands() {
+		names = append(names, "%"+c.name)
+	}
+	return names
+}
+
 func (s *Session) runCommand(name string, in input) error {
 	if name == "!" {
 		return s.shellOrCode(in)
 	}
 	i := slices.IndexFunc(commands(), func(c command) bool { return c.name == name })
 	if i < 0 {
-		return fmt.Errorf("unknown command %%%s; %%help lists the commands", name)
+		return fmt.Errorf("unknown command %%%s%s", name, cmp.Or(check.Suggest("%"+name, commandNames()), "; %help lists the commands"))
 	}
 	c := commands()[i]
 	if given := len(strings.Fields(in.text)); given < len(strings.Fields(c.arguments)) || c.arguments == "" && given > 0 {
@@ -93,8 +102,13 @@ func (s *Session) vars(in input) error {
 		// A declaration's text is its keyword, its name and the rest.
 		keyword, rest, _ := strings.Cut(signature(d), " ")
 		row := []string{d.Name, keyword, strings.Join(strings.Fields(strings.TrimPrefix(rest, d.Name)), " "), ""}
-		if d.Kind == source.Var {
+		switch d.Kind {
+		case source.Var:
 			row[3] = summary(d.Value.Elem())
+		case source.Const:
+			row[2], row[3] = d.Shape, d.Summary
+		case source.Func:
+			row[2] = "func" + row[2]
 		}
 		if d.Kind != source.Import {
 			rows = append(rows, row)
@@ -135,41 +149,6 @@ func brief(d time.Duration) string {
 	}
 	return d.Round(unit).String()
 }
-
-func (s *Session) load(in input) error {
-	path := unquoted(in.text)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	for _, cell := range SplitScript(path, string(text)) {
-		if err := s.Run(in.ctx, cell); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// savedHeader marks the files that %save may replace.
-const savedHeader = "// Saved from a Sluice session.\n"
-
-func (s *Session) save(in input) error {
-	path := unquoted(in.text)
-	if old, err := os.ReadFile(path); err == nil && !strings.HasPrefix(string(old), savedHeader) {
-		return fmt.Errorf("%s exists and was not written by %%save; choose another name, or remove it first", path)
-	}
-	script := savedHeader
-	for _, text := range s.succeeded {
-		script += "\n// %%\n" + strings.TrimSpace(text) + "\n"
-	}
-	if err := os.WriteFile(path, []byte(script), 0o644); err != nil {
-		return err
-	}
-	display.Notice(fmt.Sprintf("saved %d cell(s) to %s", len(s.succeeded), path))
-	return nil
-}
-
-func unquoted(path string) string { return strings.Trim(path, "\"`") }
 
 // shellOrCode runs a line that begins with !, which is Go if it compiles.
 func (s *Session) shellOrCode(in input) error {

@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,10 +33,7 @@ func (s *Session) Complete(code string, cursor int) Completion {
 	var candidates []string
 	switch quote := split.OpenString(goCode); {
 	case line == "%"+prefix:
-		prefix = line
-		for _, c := range commands() {
-			candidates = append(candidates, "%"+c.name)
-		}
+		prefix, candidates = line, commandNames()
 	case command == "load" || command == "save" || command == "!":
 		prefix = line[strings.LastIndexAny(line, " \t!")+1:]
 		candidates = paths(prefix)
@@ -74,87 +70,30 @@ func (s *Session) namesFor(code string) []string {
 		if !ok {
 			return nil
 		}
-		return p.members(selector.X)
+		return p.Members(selector.X)
 	}
 
-	names := slices.Concat(types.Universe.Names(), slices.Collect(maps.Keys(s.library.Names())))
+	var names []string
 	for keyword := token.BREAK; keyword <= token.VAR; keyword++ {
 		names = append(names, keyword.String())
 	}
-	for _, d := range s.scope.Decls() {
-		names = append(names, d.Name)
-	}
 	if p == nil || len(p.path) < 2 {
-		return names
+		return append(names, s.scope.Names()...)
 	}
-	for _, d := range p.Declared() {
-		if d.Kind != source.Method {
-			names = append(names, d.Name)
-		}
-	}
-	for scope := p.Package.Scope().Innermost(p.path[0].Pos()); scope != nil && scope.Parent() != p.Package.Scope(); scope = scope.Parent() {
-		names = append(names, scope.Names()...)
-	}
+	names = append(names, p.NamesAt(p.path[0].Pos())...)
 	if literal, ok := p.path[1].(*ast.CompositeLit); ok && p.Info.TypeOf(literal) != nil {
-		if fields := p.fields(p.Info.TypeOf(literal), 0); len(fields) > 0 && strings.HasSuffix(strings.TrimSpace(code), "{") {
+		fields := p.Fields(p.Info.TypeOf(literal), 0)
+		if len(fields) > 0 && strings.HasSuffix(strings.TrimSpace(code), "{") {
 			return fields
-		} else {
-			names = append(names, fields...)
 		}
-	}
-	return names
-}
-
-// members gives what may follow x and a dot.
-func (p *probe) members(x ast.Expr) []string {
-	if name, ok := x.(*ast.Ident); ok {
-		if imported, ok := p.Info.Uses[name].(*types.PkgName); ok {
-			return slices.DeleteFunc(imported.Imported().Scope().Names(), func(name string) bool { return !token.IsExported(name) })
-		}
-	}
-	t := p.Info.TypeOf(x)
-	if t == nil {
-		return nil
-	}
-	names := p.fields(t, 4)
-	for _, method := range typeutil.IntuitiveMethodSet(t, nil) {
-		if p.canName(method.Obj()) {
-			names = append(names, method.Obj().Name())
-		}
-	}
-	return names
-}
-
-func (p *probe) canName(obj types.Object) bool { return obj.Exported() || obj.Pkg() == p.Package }
-
-// fields gives the fields of t, and those promoted through some levels of embedding.
-func (p *probe) fields(t types.Type, levels int) (names []string) {
-	if pointer, ok := t.Underlying().(*types.Pointer); ok {
-		t = pointer.Elem()
-	}
-	record, ok := t.Underlying().(*types.Struct)
-	if !ok {
-		return nil
-	}
-	for field := range record.Fields() {
-		if p.canName(field) {
-			names = append(names, field.Name())
-		}
-		if field.Embedded() && levels > 0 {
-			names = append(names, p.fields(field.Type(), levels-1)...)
-		}
+		names = append(names, fields...)
 	}
 	return names
 }
 
 // stringsFor gives what may stand in a string that opens after code: columns in a DataSet's call, else paths.
 func (s *Session) stringsFor(code, prefix string) []string {
-	s.compiling.Lock()
-	var expressions []string
-	if p := s.probe(code + `""`); p != nil {
-		expressions = p.dataSetsInView()
-	}
-	s.compiling.Unlock()
+	expressions := s.dataSetsBefore(code)
 	if len(expressions) == 0 {
 		return paths(prefix)
 	}
@@ -174,6 +113,15 @@ func (s *Session) stringsFor(code, prefix string) []string {
 	return nil
 }
 
+func (s *Session) dataSetsBefore(code string) []string {
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+	if p := s.probe(code + `""`); p != nil {
+		return p.dataSetsInView()
+	}
+	return nil
+}
+
 // dataSetsInView gives the DataSets whose columns the string at the cursor may name, best first.
 func (p *probe) dataSetsInView() (expressions []string) {
 	for _, n := range p.path {
@@ -188,18 +136,12 @@ func (p *probe) dataSetsInView() (expressions []string) {
 		if callee == nil || !library.IsOwn(callee.Pkg()) || strings.HasPrefix(callee.Name(), "Write") {
 			break
 		}
-		subject := receiver(call)
-		if callee.Signature().Recv() == nil && len(call.Args) > 1 {
-			subject = call.Args[0] // as in plot.Bar(ds, x, y)
-		}
-		for subject != nil {
-			if t := p.Info.TypeOf(subject); t != nil && t.String() == "*"+library.EnginePath+".DataSet" && p.onlyPlans(subject) {
-				expressions = append(expressions, p.textOf(subject))
+		for subject := p.subjectOf(call, callee.Name() == "EqualTo"); subject != nil; {
+			if p.isPlan(subject) {
+				expressions = append(expressions, p.withDefinitions(subject), p.textOf(subject))
 			}
 			inner, _ := subject.(*ast.CallExpr)
-			if subject = receiver(inner); inner != nil && len(inner.Args) > 1 && p.Info.TypeOf(subject) == nil {
-				subject = inner.Args[0]
-			}
+			subject = p.subjectOf(inner, callee.Name() == "EqualTo" && len(expressions) == 0)
 		}
 		if len(expressions) > 0 || callee.Pkg().Name() != "agg" {
 			break
@@ -208,13 +150,37 @@ func (p *probe) dataSetsInView() (expressions []string) {
 	return expressions
 }
 
-func receiver(call *ast.CallExpr) ast.Expr {
-	if call != nil {
-		if selector, ok := call.Fun.(*ast.SelectorExpr); ok {
-			return selector.X
-		}
+// subjectOf gives what a call works on: its receiver, the ds of plot.Bar(ds, x, y) or, if rightSide, the b of a.Join(b).
+func (p *probe) subjectOf(call *ast.CallExpr, rightSide bool) ast.Expr {
+	if call == nil {
+		return nil
+	}
+	selector, ok := call.Fun.(*ast.SelectorExpr)
+	isMethod := ok && p.Info.Selections[selector] != nil
+	switch {
+	case len(call.Args) > 0 && (rightSide || !isMethod) && p.isPlan(call.Args[0]):
+		return call.Args[0]
+	case isMethod:
+		return selector.X
 	}
 	return nil
+}
+
+func (p *probe) isPlan(x ast.Expr) bool {
+	t := p.Info.TypeOf(x)
+	return t != nil && t.String() == "*"+library.EnginePath+".DataSet" && p.onlyPlans(x)
+}
+
+// withDefinitions gives an expression for x that first plans the DataSets which the cell names above it.
+func (p *probe) withDefinitions(x ast.Expr) string {
+	text := "return " + p.textOf(x)
+	for _, stmt := range slices.Backward(p.Statements()) {
+		assign, ok := stmt.(*ast.AssignStmt)
+		if ok && assign.End() < x.Pos() && len(assign.Lhs) == 1 && p.isPlan(assign.Rhs[0]) {
+			text = p.textOf(assign.Lhs[0]) + " := " + p.textOf(assign.Rhs[0]) + "\n{" + text + "}"
+		}
+	}
+	return "func() any {" + text + "}()"
 }
 
 // onlyPlans reports whether evaluating x would do no more than build a plan.
@@ -240,11 +206,7 @@ func (p *probe) onlyPlans(x ast.Expr) bool {
 // paths gives the entries of the folder that prefix is in.
 func paths(prefix string) []string {
 	folder, name := filepath.Split(prefix)
-	listed := folder + "."
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(folder, "~/") {
-		listed = home + listed[1:]
-	}
-	entries, _ := os.ReadDir(listed)
+	entries, _ := os.ReadDir(pathOf(folder + "."))
 	var list []string
 	for _, entry := range entries {
 		path := folder + entry.Name()

@@ -63,13 +63,7 @@ func (s *Session) describeObject(p *probe, obj types.Object) string {
 	if imported, ok := obj.(*types.PkgName); ok {
 		return s.describePackage(imported.Imported().Path())
 	}
-	qualifier := func(pkg *types.Package) string {
-		if pkg == p.Package {
-			return ""
-		}
-		return pkg.Name()
-	}
-	text, key := types.ObjectString(obj, qualifier), obj.Name()
+	text, key := types.ObjectString(obj, p.Qualifier), obj.Name()
 	var doc string
 	if method, ok := obj.(*types.Func); ok && method.Signature().Recv() != nil && check.ReceiverOf(method) != nil {
 		receiver := check.ReceiverOf(method).Obj()
@@ -83,7 +77,10 @@ func (s *Session) describeObject(p *probe, obj types.Object) string {
 	field, isVar := obj.(*types.Var)
 	if d := p.Decl(obj); d != nil {
 		doc = d.Doc
-	} else if obj.Pkg() != nil && obj.Pkg() != p.Package && (!isVar || !field.IsField()) {
+	} else if obj.Pkg() != nil && obj.Pkg() != p.Package {
+		if isVar && field.IsField() {
+			key = ownerOf(field) + "." + key
+		}
 		doc = s.library.Doc(obj.Pkg().Path(), key)
 	}
 	if _, isType := obj.(*types.TypeName); !isType || obj.Pkg() == nil {
@@ -91,21 +88,39 @@ func (s *Session) describeObject(p *probe, obj types.Object) string {
 	}
 
 	if record, ok := obj.Type().Underlying().(*types.Struct); ok {
-		text = "type " + types.TypeString(obj.Type(), qualifier) + " struct {\n"
+		text = "type " + types.TypeString(obj.Type(), p.Qualifier) + " struct {\n"
 		for field := range record.Fields() {
-			if p.canName(field) {
-				text += "    " + field.Name() + " " + types.TypeString(field.Type(), qualifier) + "\n"
+			if p.CanName(field) {
+				for line := range strings.Lines(s.library.Doc(obj.Pkg().Path(), key+"."+field.Name())) {
+					text += strings.TrimRight("    // "+line, " \n") + "\n"
+				}
+				text += "    " + field.Name() + " " + types.TypeString(field.Type(), p.Qualifier) + "\n"
 			}
 		}
 		text = strings.Replace(text+"}", "{\n}", "{ ... }", 1)
 	}
 	text += "\n\n" + strings.TrimSpace(doc) + "\n\n"
 	for _, method := range typeutil.IntuitiveMethodSet(obj.Type(), nil) {
-		if p.canName(method.Obj()) {
-			text += "    " + method.Obj().Name() + strings.TrimPrefix(types.TypeString(method.Type(), qualifier), "func") + "\n"
+		if p.CanName(method.Obj()) {
+			text += "    " + method.Obj().Name() + strings.TrimPrefix(types.TypeString(method.Type(), p.Qualifier), "func") + "\n"
 		}
 	}
 	return source.Plain(strings.Replace(text, "\n\n\n\n", "\n\n", 1))
+}
+
+// ownerOf names the type in a library that declares a field.
+func ownerOf(field *types.Var) string {
+	scope := field.Pkg().Scope()
+	for _, name := range scope.Names() {
+		obj, isType := scope.Lookup(name).(*types.TypeName)
+		if !isType {
+			continue
+		}
+		if record, ok := obj.Type().Underlying().(*types.Struct); ok && slices.Contains(slices.Collect(record.Fields()), field) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (s *Session) describePackage(path string) string {

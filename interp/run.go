@@ -53,11 +53,14 @@ type binder struct {
 	session  *Session
 	unit     *check.Unit
 	shadowed []*source.Decl
+	// boundTo is how far into the cell its variables have been bound.
+	boundTo int
 }
 
 func (b *binder) bind(id int) {
 	b.session.compiling.Lock()
 	defer b.session.compiling.Unlock()
+	b.boundTo = b.unit.EndOf(id)
 	if d := b.unit.Variable(id); d != nil {
 		if old := b.session.scope.Bind(d); old != nil {
 			b.shadowed = append(b.shadowed, old)
@@ -97,6 +100,7 @@ func (s *Session) runCode(in input, show func(...any) error) error {
 	failure := s.runtime.Run(in.ctx, program.Run)
 	s.noteShadowed(b)
 	if failure != nil {
+		s.keepLastingPart(code, b)
 		return s.describe(failure)
 	}
 	return nil
@@ -134,6 +138,15 @@ func (s *Session) compile(ctx context.Context, code *split.Code, b *binder, intr
 	return program, nil
 }
 
+// keepLastingPart keeps for %save what a cell declared before it failed, since later cells may use that.
+func (s *Session) keepLastingPart(code *split.Code, b *binder) {
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+	if text := code.Until(b.boundTo); text != "" {
+		s.succeeded = append(s.succeeded, text)
+	}
+}
+
 // mostUsers is how many names a notice lists.
 const mostUsers = 6
 
@@ -159,6 +172,6 @@ func (s *Session) noteShadowed(b *binder) {
 		if old.Kind == source.Var {
 			remedy = "; to change it for them, assign with ="
 		}
-		display.Notice(fmt.Sprintf("%s %s the old %s%s", strings.Join(names, ", "), verb, old.Name, remedy))
+		display.Notice(fmt.Sprintf("%s %s the old %s%s", strings.Join(names, ", "), verb, old.Title(), remedy))
 	}
 }

@@ -87,7 +87,8 @@ type Session struct {
 	linker    *lower.Linker
 
 	lastNumber int
-	succeeded  []string // for %save
+	succeeded  []string      // for %save
+	loading    []os.FileInfo // the scripts that %load is in
 }
 
 // New starts a session with env bound.
@@ -139,17 +140,23 @@ func (s *Session) Run(ctx context.Context, cell Cell) error {
 	}
 	for _, segment := range split.Segments(cell.Source) {
 		in := input{ctx, segment.Text, source.Place{Origin: origin, Line: max(cell.Line, 1) + segment.Line}, cell.Echo}
-		var err error
-		if segment.Command == "" {
-			err = s.runAndKeep(in)
-		} else {
-			err = s.runCommand(segment.Command, in)
-		}
-		if err != nil {
+		if err := s.runSegment(segment.Command, in); err != nil {
 			return asError(err, in.place)
 		}
 	}
 	return nil
+}
+
+func (s *Session) runSegment(command string, in input) (err error) {
+	defer func() { // The user's own panics never come this far.
+		if r := recover(); r != nil {
+			err = fmt.Errorf("the cell could not be run, which is a fault in Sluice: %v", r)
+		}
+	}()
+	if command == "" {
+		return s.runAndKeep(in)
+	}
+	return s.runCommand(command, in)
 }
 
 // Finish ends a script. It fails if the script left sinks that were never executed.

@@ -80,6 +80,9 @@ func newCell(scope *Scope, code *split.Code) (*cell, error) {
 		}
 	}
 	for _, decl := range code.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok && f.Body == nil {
+			return nil, &source.Error{Place: code.PlaceAt(split.Offset(f.Pos())), Message: "missing function body"}
+		}
 		c.addDecl(decl)
 		c.noteMentions(decl)
 	}

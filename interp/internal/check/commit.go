@@ -89,12 +89,18 @@ func (u *Unit) Commit(typeText func(types.Type) source.Text) (shadowed []*source
 		case source.Var:
 			d.Text = source.Join("var ", d, " ", typeText(u.Object(d).Type()))
 		case source.Const:
-			d.Text = source.Join("const ", d, " = ", constantText(u.Object(d).(*types.Const), typeText))
+			c := u.Object(d).(*types.Const)
+			d.Text = source.Join("const ", d, " = ", constantText(c, typeText))
+			d.Shape, d.Summary = source.Plain(types.TypeString(c.Type(), u.Qualifier)), c.Val().String()
 		case source.Type:
 			d.Shape = u.typeShape(d, nil)
 		case source.Method:
 			if old := methodNamed(d.Receiver, d.Name); old != nil {
-				old.Replacement = d
+				if old.Replacement = d; old.Link == d.Link {
+					scope.usedBy[d] = append(scope.usedBy[d], scope.usedBy[old]...)
+				} else {
+					shadowed = append(shadowed, old)
+				}
 			}
 			d.Receiver.Methods = append(slices.DeleteFunc(slices.Clone(d.Receiver.Methods), func(m *source.Decl) bool { return m.Name == d.Name }), d)
 		}
@@ -114,11 +120,18 @@ func (u *Unit) Commit(typeText func(types.Type) source.Text) (shadowed []*source
 
 // Variable gives the cell's variable with an ID, or nil if a later declaration in the cell has taken its name.
 func (u *Unit) Variable(id int) *source.Decl {
-	b := u.cell.bindings[slices.IndexFunc(u.cell.bindings, func(b *binding) bool { return b.decl.ID == id })]
+	b := u.cell.bindingOf(id)
 	if slices.ContainsFunc(u.cell.byName[b.decl.Name], func(other *binding) bool { return other.from > b.from && other.decl.Kind != source.Var }) {
 		return nil
 	}
 	return b.decl
+}
+
+// EndOf gives where, in the cell, the definition of the variable with an ID ends.
+func (u *Unit) EndOf(id int) int { return u.cell.bindingOf(id).from }
+
+func (c *cell) bindingOf(id int) *binding {
+	return c.bindings[slices.IndexFunc(c.bindings, func(b *binding) bool { return b.decl.ID == id })]
 }
 
 // describeSyntax fills in what is read from the trees of the cell's declarations.

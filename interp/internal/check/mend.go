@@ -187,7 +187,7 @@ func (u *Unit) mendEcho() bool {
 		return false
 	}
 	var expr ast.Expr
-	for _, stmt := range u.File.Decls[len(u.File.Decls)-1].(*ast.FuncDecl).Body.List {
+	for _, stmt := range u.Statements() {
 		if stmt, ok := stmt.(*ast.ExprStmt); ok && u.Offset(stmt.Pos()) == final.start {
 			expr = stmt.X
 		}

@@ -135,6 +135,19 @@ func (u *Unit) Object(d *source.Decl) types.Object {
 	return u.Package.Scope().Lookup(u.names.Name(d, d.Name))
 }
 
+// Qualifier is a types.Qualifier that names packages as the user does.
+func (u *Unit) Qualifier(pkg *types.Package) string {
+	if pkg == u.Package {
+		return ""
+	}
+	return pkg.Name()
+}
+
+// Statements gives the body of the Entry, where a definition has become an assignment.
+func (u *Unit) Statements() []ast.Stmt {
+	return u.File.Decls[len(u.File.Decls)-1].(*ast.FuncDecl).Body.List
+}
+
 // Declared gives what the cell declares anew.
 func (u *Unit) Declared() []*source.Decl {
 	var decls []*source.Decl
@@ -160,7 +173,7 @@ func (u *Unit) failure() error {
 		if s.place.Origin == nil {
 			s.place = u.cell.code.Start
 		}
-		err := &source.Error{Place: s.place, Message: u.explain(e.Msg)}
+		err := &source.Error{Place: s.place, Message: u.explain(e.Msg) + u.advise(e)}
 		if s.probe {
 			probed = append(probed, err)
 		} else {

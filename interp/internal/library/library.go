@@ -160,7 +160,7 @@ func (l *Library) Symbols(path string) map[string]any {
 	return l.symbols[path]
 }
 
-// Doc gives the summary of a package ("") or of its "Name" or "Type.Method".
+// Doc gives the summary of a package ("") or of its "Name" or "Type.Member".
 func (l *Library) Doc(path, name string) string {
 	if docs := l.addedDocs[path]; docs != nil {
 		return docs()[name]

@@ -159,12 +159,17 @@ func (w *printer) jump(from, to *ssa.BasicBlock) {
 	w.line("goto b%d", to.Index)
 }
 
-// emptyLoop finds `for {}`, which has no instruction to give it a line.
+// emptyLoop finds `for {}` or `l: goto l`, which have no instruction to give them a line.
 func emptyLoop(fn *ssa.Function) (pos token.Pos) {
 	if fn.Syntax() != nil {
 		ast.Inspect(fn.Syntax(), func(n ast.Node) bool {
 			if loop, ok := n.(*ast.ForStmt); ok && loop.Cond == nil && len(loop.Body.List) == 0 && !pos.IsValid() {
 				pos = loop.Pos()
+			}
+			if labelled, ok := n.(*ast.LabeledStmt); ok && !pos.IsValid() {
+				if jump, ok := labelled.Stmt.(*ast.BranchStmt); ok && jump.Tok == token.GOTO {
+					pos = jump.Pos()
+				}
 			}
 			return true
 		})

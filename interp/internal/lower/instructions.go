@@ -112,7 +112,7 @@ func (w *printer) alloc(in *ssa.Alloc, next ssa.Instruction) {
 	if isMake(in) {
 		return
 	}
-	t := w.shadow(in.Type()).Elem()
+	t := fitting(w.shadow(in.Type()).Elem())
 	if !in.Heap && w.fn.Recover == nil && t.Size() <= largestInFrame && isOnlyAccessed(in) {
 		local := w.register(t)
 		w.folded[in] = local.text

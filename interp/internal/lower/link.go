@@ -145,7 +145,7 @@ func (p *Program) addRoots() {
 	for _, d := range p.Unit.Declared() {
 		p.place = d.Place
 		if d.Kind == source.Var {
-			d.Value = reflect.New(p.Types.Type(p.Unit.Object(d).Type()))
+			d.Value = reflect.New(fitting(p.Types.Type(p.Unit.Object(d).Type())))
 		} else if d.Kind == source.Const {
 			p.Types.Type(p.Unit.Object(d).Type())
 		}

@@ -54,9 +54,18 @@ func (w *printer) input(v ssa.Value) {
 }
 
 func (w *printer) register(t reflect.Type) operand {
+	fitting(t)
 	index := len(w.code.Variables)
 	w.code.Variables = append(w.code.Variables, rt.Variable{TypeName: w.typeName(t)})
 	return operand{"v" + strconv.Itoa(index), t, index}
+}
+
+// fitting gives t, or refuses a variable that the machine could not hold.
+func fitting(t reflect.Type) reflect.Type {
+	if t.Size() > rt.LargestAllocation() {
+		panic(typemap.Refusal(fmt.Sprintf("a variable of %d bytes does not fit in this machine's memory", t.Size())))
+	}
+	return t
 }
 
 // A role is what a variable that all instructions share is for.

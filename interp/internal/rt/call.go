@@ -13,6 +13,9 @@ import (
 // The runtime's own limit, which ends the process, is four times this.
 const StackLimit = 240 << 20
 
+// interpretedStackLimit is lower, because interpreted calls take longer to fill a stack. It holds about 200,000.
+const interpretedStackLimit = StackLimit / 2
+
 type deferredCall struct {
 	op   Op
 	args values
@@ -162,7 +165,7 @@ func (t *thread) push(code *Code) *frame {
 	if t.top != nil {
 		depth = t.top.depth
 	}
-	if depth > StackLimit || forge.StackUsed() > StackLimit {
+	if depth > StackLimit || forge.StackUsed() > interpretedStackLimit {
 		t.stop(ErrOverflow)
 	}
 	if t.run.stopped {
@@ -178,7 +181,9 @@ func (t *thread) push(code *Code) *frame {
 
 // abandon makes the deferred calls of a frame whose goroutine is exiting.
 func (t *thread) abandon(f *frame) {
-	t.top = f
+	if t.top = f; t.skipsDefers {
+		return
+	}
 	if p := t.unwind(f, nil); p != nil && !t.run.stopped {
 		t.run.fail(&Failure{Panic: p, Trace: p.Trace})
 	}

@@ -49,7 +49,7 @@ func (r *Runtime) MakeReader(into reflect.Type) Op {
 func (r *Runtime) Replacements() map[string]any {
 	exit := func(code int) {
 		if t := currentThread(); t != nil {
-			t.exiting = true // As in a program, deferred calls get no turn.
+			t.skipsDefers = true // As in a program.
 			t.stop(&Exit{code})
 		}
 		r.Stop(&Exit{code}, nil)

@@ -3,6 +3,7 @@ package rt
 import (
 	"fmt"
 	"reflect"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/interp/internal/forge"
@@ -81,13 +82,13 @@ func Slice(hasLow, hasHigh, hasMax bool) Op {
 	}
 }
 
-// largestAllocation is far above any machine's memory, where asking would end the process.
-const largestAllocation = 1 << 40
+// LargestAllocation gives the size above which asking for memory would end the process.
+var LargestAllocation = sync.OnceValue(machineMemory)
 
 // MakeSlice is the Op of make for slices of type t.
 func MakeSlice(t reflect.Type) Op {
 	fits := func(n int) bool {
-		return n >= 0 && (t.Elem().Size() == 0 || uintptr(n) <= largestAllocation/t.Elem().Size())
+		return n >= 0 && (t.Elem().Size() == 0 || uintptr(n) <= LargestAllocation()/t.Elem().Size())
 	}
 	return func(args values) values {
 		length, capacity := integer(args[0]), integer(args[1])

@@ -208,8 +208,9 @@ type thread struct {
 	// escaped is the last panic to pass into compiled code.
 	escaped *Panic
 	// grace counts the polls left for deferred calls, once the thread has begun to exit.
-	grace   int
-	exiting bool
+	grace       int
+	exiting     bool
+	skipsDefers bool
 	// postponed is a reader's error that the engine call it is chained to will report.
 	postponed *Panic
 }

@@ -87,9 +87,10 @@ type Decl struct {
 	Value reflect.Value // the address of a variable
 
 	// Shape spells a type's structure or a method's signature, to tell whether one declared again is identical.
-	Shape   string
-	Generic bool
-	Methods []*Decl // of a type
+	// For a constant it is the type, and Summary the value, as people read them.
+	Shape, Summary string
+	Generic        bool
+	Methods        []*Decl // of a type
 
 	// Link names the slot that callers jump through. A method takes over the slot
 	// of the one it replaces, unless their signatures differ.

@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/interp/internal/source"
@@ -21,6 +22,8 @@ type Code struct {
 	Imports []*ast.ImportSpec
 	Decls   []ast.Decl
 	Stmts   []ast.Stmt
+
+	parts []part
 }
 
 // Go's parser takes each class of part in another context. It is given the text
@@ -37,6 +40,25 @@ func Offset(pos token.Pos) int { return int(pos) - 1 - len(filePrefix) }
 func (c *Code) PlaceAt(offset int) source.Place {
 	offset = max(0, min(offset, len(strings.TrimRight(c.Text, " \t\r\n"))))
 	return source.Place{Origin: c.Start.Origin, Line: c.Start.Line + strings.Count(c.Text[:offset], "\n")}
+}
+
+// Until gives the code without the statements that begin at offset or later.
+// It gives "" for code that runs by being declared: a program, main or init.
+func (c *Code) Until(offset int) string {
+	runs := slices.ContainsFunc(c.Decls, func(d ast.Decl) bool {
+		f, ok := d.(*ast.FuncDecl)
+		return ok && f.Recv == nil && (f.Name.Name == "main" || f.Name.Name == "init")
+	})
+	if runs || c.Program {
+		return ""
+	}
+	var text strings.Builder
+	for _, p := range c.parts {
+		if p.class != statement || p.start < offset {
+			text.WriteString(c.Text[p.start:p.end])
+		}
+	}
+	return strings.TrimSpace(text.String())
 }
 
 type class int
@@ -65,6 +87,8 @@ func Parse(text string, start source.Place) (*Code, error) {
 	if stray != nil {
 		return nil, &source.Error{Place: code.PlaceAt(stray.offset), Message: "syntax error: unexpected " + stray.kind.String()}
 	}
+
+	code.parts = parts
 
 	var first *scanner.Error
 	parse := func(wanted class, prefix, suffix string) *ast.File {

@@ -107,7 +107,7 @@ func topLevelNames(path string) ([]string, error) {
 // summaryBytes is where a long comment is cut, at the end of a paragraph.
 const summaryBytes = 600
 
-// Docs maps "" (the package), "Name" and "Type.Method" to the start of their comments.
+// Docs maps "" (the package), "Name" and "Type.Member" to the start of their comments.
 func Docs(path string, fileNames []string) (map[string]string, error) {
 	fset := token.NewFileSet()
 	var files []*ast.File
@@ -152,6 +152,11 @@ func Docs(path string, fileNames []string) (map[string]string, error) {
 		add(t.Name, t.Doc)
 		addAll("", t.Funcs, t.Consts, t.Vars)
 		addAll(t.Name+".", t.Methods)
+		for n := range ast.Preorder(t.Decl) {
+			if member, ok := n.(*ast.Field); ok && len(member.Names) > 0 {
+				add(t.Name+"."+member.Names[0].Name, member.Doc.Text()+member.Comment.Text())
+			}
+		}
 	}
 	return docs, nil
 }

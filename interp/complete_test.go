@@ -1,0 +1,165 @@
+package interp_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice/sluice/interp"
+)
+
+func exploredSession(t *testing.T) *interp.Session {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("data", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile("data/trips.csv", []byte("city,cost total,km\nOslo,1,2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := newSession(t, interp.Options{Native: "off"})
+	mustRun(t, s, `
+		import str "strings"
+		// A Ride is one journey.
+		type Ride struct { time.Time; City string; km float64 }
+		// Long says whether it went far.
+		func (r *Ride) Long() bool { return r.km > 5 }
+		rides := []Ride{{}}
+		trips := env.ReadCSV("data/trips.csv")
+		other := env.FromElements(struct{ Key, Kind int }{})
+		calls := 0
+		func made() *engine.DataSet { calls++; return trips }
+		größe := 1`)
+	return s
+}
+
+func TestComplete(t *testing.T) {
+	s := exploredSession(t)
+	for _, c := range []struct{ code, want string }{ // ‸ is the cursor, where that is not the end.
+		{"trip", "trips"},
+		{"grö", "größe"},
+		{"x := rid‸ + 1", "rides"},
+		{"strco", "strconv"},
+		{"fallt", "fallthrough"},
+		{"strings.HasP", "HasPrefix"},
+		{"str.HasP", "HasPrefix"},
+		{"slices.SortSt", "SortStableFunc"},
+		{"trips.groupb", "GroupBy"},
+		{"trips.\n\tFirst(1).\n\tOrd", "OrderBy"},
+		{"rides[0].Lo", "Local|Location|Long"},
+		{"rides[0].k", "km"},
+		{"Ride{C", "City"},
+		{"engine.CSVOptions{Delimiter: \";\", NoH", "NoHeader"},
+		{"trips.Filter(func(r Ride) bool { return r.Ci", "City"},
+		{"for _, ride := range rides {\n\tif ride.Ci", "City"},
+		{"func f(distance int) { dist", "distance"},
+		{"fresh := Ride{}\nfresh.Ci", "City"},
+		{"n := trips.Count()\nswitch { case rides[n].Ci", "City"},
+		{"nothing.A", ""},
+		{"%s", "%save|%schema|%struct"},
+		{"%schema tri", "trips"},
+		{"%doc strings.HasP", "HasPrefix"},
+		{"%time trips.Cou", "Count"},
+		{"%load da", "data/"},
+		{"!cat data/t", "data/trips.csv"},
+		{`env.ReadCSV("data/`, "data/trips.csv"},
+		{`os.Open("da‸")`, "data/"},
+		{`trips.WriteCSV("d`, "data/"},
+		{`trips.Select("km", "c`, "city|cost total"},
+		{`trips.Select("cost t‸")`, "cost total"},
+		{`trips.Rename("km", "kilometres").OrderBy("k`, "kilometres"},
+		{`trips.GroupBy("city").Agg(agg.Mean("k`, "km"},
+		{`trips.GroupBy("city").Count().OrderBy("C`, "Count"},
+		{`plot.Bar(trips, "ci`, "city"},
+		{`plot.Bar(trips, "city", "km").By("ci`, "city"},
+		{`trips.Join(other).Where("km").EqualTo("K`, "Key|Kind"},
+		{`env.ReadCSV("data/trips.csv").Select("k`, "km"},
+		{"near := trips.First(3)\nnear.Select(\"k", "km"},
+		{`made().Select("k`, ""},
+		{"// see tri", ""},
+	} {
+		before, after, _ := strings.Cut(c.code, "‸")
+		got := s.Complete(before+after, len(before))
+		if strings.Join(got.Matches, "|") != c.want || got.End != len(before) {
+			t.Errorf("%q: got %+v, want %s", c.code, got, c.want)
+		} else if len(got.Matches) > 0 && !strings.HasPrefix(strings.ToLower(got.Matches[0]), strings.ToLower(before[got.Start:])) {
+			t.Errorf("%q: %+v replaces the wrong text", c.code, got)
+		}
+	}
+	mustRun(t, s, `if calls != 0 { panic("completion ran the user's code") }`)
+}
+
+func TestInspect(t *testing.T) {
+	s := exploredSession(t)
+	for _, c := range [][]string{
+		{"strings.C‸ut", "func strings.Cut(s string, sep string)", "first instance of sep"},
+		{"strings.Cut(a, ", "func strings.Cut("},
+		{"slices.Sort", "[S ~[]E, E cmp.Ordered]", "ascending order"},
+		{"trips.GroupBy", "GroupBy(keys ...any)", "groups the records"},
+		{"engine.DataSet", "type engine.DataSet", "OrderBy("},
+		{"engine.DataSet.Print", "Print() error"},
+		{"http.Client.Timeout", "Timeout time.Duration", "time limit"},
+		{"http.Client", "// Timeout specifies"},
+		{"io.Reader.Read", "Read(p []byte)"},
+		{"agg", "package agg", "func Mean("},
+		{"str", "package strings"},
+		{"Ride", "City string", "A Ride is one journey.", "Long() bool"},
+		{"rides[0].Long", "whether it went far"},
+		{"rides", "var rides []Ride"},
+		{"append", "append"},
+	} {
+		before, after, _ := strings.Cut(c[0], "‸")
+		got, found := s.Inspect(before+after, len(before))
+		if !found || slices.ContainsFunc(c[1:], func(want string) bool { return !strings.Contains(got, want) }) {
+			t.Errorf("%q: got %q, want it to hold %q", c[0], got, c[1:])
+		}
+	}
+	if got, found := s.Inspect("nothing", 3); found {
+		t.Errorf("an unknown name gave %q", got)
+	}
+}
+
+// Completion and help see code that is cut off anywhere.
+func TestUnfinishedCode(t *testing.T) {
+	s := exploredSession(t)
+	const code = `import "os"
+type Pair[K comparable, V any] struct { Ride; k K }
+func (p *Pair[K, V]) Get() (k K) { return p.k }
+const ( a = iota; b )
+var x, y = trips.Count()
+%time z := map[string][]int{"é": {1}}
+outer: for i := range 3 { switch v := any(i).(type) { case int: continue outer } }
+trips.Filter(func(r struct{ Km int }) bool { return r.Km > 0 }).Select(` + "`km`)"
+	for end := range len(code) + 1 {
+		if got := s.Complete(code[:end], end); got.Start < 0 || got.Start > end || got.End != end {
+			t.Errorf("completing %q gave %+v", code[:end], got)
+		}
+		s.Inspect(code[:end], end)
+		interp.IsComplete(code[:end])
+	}
+}
+
+func TestIsComplete(t *testing.T) {
+	for code, want := range map[string]struct {
+		state  interp.Completeness
+		indent string
+	}{
+		"":                         {interp.Complete, ""},
+		"x := 1 // note":           {interp.Complete, ""},
+		"%vars":                    {interp.Complete, ""},
+		"!echo (":                  {interp.Complete, ""},
+		"trips.":                   {interp.Incomplete, "\t"},
+		"x := 1 +":                 {interp.Incomplete, "\t"},
+		"func f() {\n\tif x {":     {interp.Incomplete, "\t\t"},
+		"%time for {":              {interp.Incomplete, "\t"},
+		"s := `a":                  {interp.Incomplete, ""},
+		"/* note":                  {interp.Incomplete, ""},
+		"x := )":                   {interp.Invalid, ""},
+		"f(\"unfinished":           {interp.Invalid, ""},
+		"n := 7 \n%time n = n % 2": {interp.Complete, ""},
+	} {
+		if state, indent := interp.IsComplete(code); state != want.state || indent != want.indent {
+			t.Errorf("%q: got %v and %q, want %+v", code, state, indent, want)
+		}
+	}
+}
