@@ -141,7 +141,7 @@ func (a *Aggregator) finish(parallelism int, ordered bool) (column.Stream, error
 	if err != nil {
 		return nil, err
 	}
-	if err := a.space.Parallel(parallelism, len(t.bags), func(i int) error { return t.bags[i].seal() }); err != nil {
+	if err := a.space.Parallel(parallelism, len(t.bags), func(i int) error { t.bags[i].seal(); return nil }); err != nil {
 		return nil, err
 	}
 	var parts int
@@ -249,15 +249,33 @@ func (a *Aggregator) finishPartition(p *spill.Partitions, part int, ordered bool
 	return err
 }
 
+// seal seals the bags of a table into which blocks have been merged, one bag at a time.
+func (a *Aggregator) seal(t *table, blocks []*spill.Block) (err error) {
+	for k := 0; k < len(t.states) && err == nil; k++ {
+		switch values, ok := t.states[k].(*bag); {
+		case !ok:
+		case values.divert == nil:
+			values.seal()
+		default:
+			err = values.sealFrom(a.space, func() error {
+				return spill.EachBatch(blocks, func(b *column.Batch) error {
+					t.assign(&column.Batch{Len: b.Len, Cols: b.Cols[:len(t.keys)]})
+					values.merge(b.Cols[t.needs[k].at:], t.ids)
+					return nil
+				})
+			})
+		}
+	}
+	return err
+}
+
 func (a *Aggregator) tryPartition(p *spill.Partitions, part int, ordered bool, emit func(*column.Batch) error) error {
 	t, account := a.newTable(), a.space.Account()
 	defer account.Release()
 	t.groups.Reserve(min(p.Rows(part), int(a.space.Share()/256), 1<<17))
-	if len(t.bags) > 0 && !account.Work(8*p.Size(part)) {
+	if len(t.bags) > 0 && !account.Work(4*p.Size(part)) {
 		for _, b := range t.bags {
-			if b.sortOnDisk(a.space); b.sorted != nil {
-				defer b.sorted.Close()
-			}
+			b.onlyCount()
 		}
 	}
 	err := spill.EachBatch(p.Blocks(part), func(b *column.Batch) error {
@@ -269,8 +287,8 @@ func (a *Aggregator) tryPartition(p *spill.Partitions, part int, ordered bool, e
 		}
 		return nil
 	})
-	for i := 0; i < len(t.bags) && err == nil; i++ {
-		err = t.bags[i].seal()
+	if err == nil {
+		err = a.seal(t, p.Blocks(part))
 	}
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package aggregate
 import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
-	"github.com/sluice/sluice/engine/internal/sorter"
-	"github.com/sluice/sluice/engine/internal/spill"
 )
 
 // A bag keeps every value of each group, for Quantile, CountDistinct or List.
@@ -23,11 +21,9 @@ type bag struct {
 	ids  []int32
 	rows int64 // taken in so far
 
-	// In the final half of a spilled aggregate the log goes to a sorter, since one group may not fit.
-	sorted *sorter.Sorter
-	writer column.Writer
+	// In the final half, a bag whose values may not fit only counts them at first: see sealFrom.
+	divert func(rows *column.Batch)
 	counts []int64
-	err    error
 
 	answers []*column.Vector // by group, once sealed; one for each of qs, or just one
 }
@@ -46,17 +42,21 @@ func newBag(fn Func, col int, qs []float64, input column.Schema) *bag {
 	return s
 }
 
-// sortOnDisk lets the values outgrow memory. A List is its own result, and so cannot.
-func (s *bag) sortOnDisk(space *spill.Space) {
-	if s.fn != List {
-		s.sorted = sorter.New(space, s.schema, key.Ascending([]int{0, 1}), -1)
-		s.writer = s.sorted.Writer()
-		s.grow(s.groups, 0)
+// onlyCount has the bag forget its values. A List is its own result, and so cannot.
+func (s *bag) onlyCount() {
+	if s.fn == List {
+		return
+	}
+	s.seen, s.counts = nil, make([]int64, s.groups)
+	s.divert = func(rows *column.Batch) {
+		for _, g := range rows.Cols[0].Ints {
+			s.counts[g]++
+		}
 	}
 }
 
 func (s *bag) grow(groups, _ int) {
-	if s.groups = groups; s.sorted != nil {
+	if s.groups = groups; s.divert != nil {
 		s.counts = append(s.counts, make([]int64, groups-len(s.counts))...)
 	}
 }
@@ -100,12 +100,8 @@ func (s *bag) add(b *column.Batch, ids []int32, pos int64) {
 
 func (s *bag) record(rows *column.Batch) {
 	switch {
-	case s.err != nil:
-	case s.sorted != nil:
-		for _, g := range rows.Cols[0].Ints {
-			s.counts[g]++
-		}
-		s.err = s.writer.Add(rows, s.rows)
+	case s.divert != nil:
+		s.divert(rows)
 	case s.seen != nil:
 		if s.ids = s.seen.Insert(rows, s.ids); futile(s.seen.Len(), s.rows) {
 			s.log, s.seen = s.batches(), nil
@@ -204,14 +200,15 @@ func (s *bag) exportValues(emit func(groups []int32, cols []*column.Vector) erro
 }
 
 func (s *bag) merge(cols []*column.Vector, ids []int32) {
-	var groups []int64
-	for i, span := range cols[0].Spans {
-		for k := uint32(0); k < span.Len && !cols[0].IsNull(i); k++ {
-			groups = append(groups, int64(ids[i]))
-		}
-	}
-	if len(groups) == 0 {
+	spans, elems := cols[0].Flatten()
+	if len(elems) == 0 {
 		return
+	}
+	groups := make([]int64, len(elems))
+	for i, span := range spans {
+		for k := range span.Len {
+			groups[span.Off+k] = int64(ids[i])
+		}
 	}
 	rows := &column.Batch{Len: len(groups), Cols: []*column.Vector{column.FromInts(column.Int64Type, groups)}}
 	for _, lists := range cols[:len(s.schema)-1] {

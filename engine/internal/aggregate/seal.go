@@ -1,19 +1,18 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
+	"github.com/sluice/sluice/engine/internal/sorter"
+	"github.com/sluice/sluice/engine/internal/spill"
 )
 
 // seal works out the answers, once all values are in.
-func (s *bag) seal() error {
+func (s *bag) seal() {
 	switch {
-	case s.err != nil:
-		return s.err
-	case s.sorted != nil:
-		return s.sealSorted()
 	case s.fn == CountDistinct:
 		s.sealDistinct()
 	case s.fn == List:
@@ -22,18 +21,62 @@ func (s *bag) seal() error {
 		s.sealQuantiles()
 	}
 	s.log, s.seen = nil, nil
-	return nil
+}
+
+// sealFrom is seal for a bag that has only counted its values, which replay merges again.
+// Knowing the counts, quantiles need just one number for each value. Failing that, a sorter takes them.
+func (s *bag) sealFrom(space *spill.Space, replay func() error) error {
+	starts := make([]int, s.groups+1)
+	for g, n := range s.counts {
+		starts[g+1] = starts[g] + int(n)
+	}
+	account := space.Account()
+	defer account.Release()
+	if s.fn == Quantile && account.Work(8*int64(starts[s.groups])) {
+		values, place := byGroup(starts)
+		s.divert = place
+		if err := replay(); err != nil {
+			return err
+		}
+		s.answerQuantiles(values, starts)
+		return nil
+	}
+	sorted := sorter.New(space, s.schema, key.Ascending([]int{0, 1}), -1)
+	defer sorted.Close()
+	var failure error
+	writer := sorted.Writer()
+	s.divert = func(rows *column.Batch) {
+		if failure == nil {
+			failure = writer.Add(rows, s.rows)
+		}
+	}
+	if err := cmp.Or(replay(), failure); err != nil {
+		return err
+	}
+	return s.sealSorted(sorted)
+}
+
+// byGroup returns room for values, and a function that puts each row's after the others of its group.
+func byGroup(starts []int) (values []float64, place func(rows *column.Batch)) {
+	values, next := make([]float64, starts[len(starts)-1]), slices.Clone(starts)
+	return values, func(rows *column.Batch) {
+		for i, g := range rows.Cols[0].Ints {
+			values[next[g]] = rows.Cols[1].Floats[i]
+			next[g]++
+		}
+	}
 }
 
 func (s *bag) sealQuantiles() {
 	starts := s.starts()
-	values, next := make([]float64, starts[s.groups]), slices.Clone(starts)
+	values, place := byGroup(starts)
 	for _, b := range s.log {
-		for i, g := range b.Cols[0].Ints {
-			values[next[g]] = b.Cols[1].Floats[i]
-			next[g]++
-		}
+		place(b)
 	}
+	s.answerQuantiles(values, starts)
+}
+
+func (s *bag) answerQuantiles(values []float64, starts []int) {
 	for _, q := range s.qs {
 		answer := column.New(column.Float64Type, s.groups)
 		for g := range s.groups {
@@ -99,8 +142,8 @@ func (s *bag) sealLists() {
 }
 
 // sealSorted reads the answers off the values as they pass by in order.
-func (s *bag) sealSorted() error {
-	stream, err := s.sorted.Finish(1)
+func (s *bag) sealSorted(sorted *sorter.Sorter) error {
+	stream, err := sorted.Finish(1)
 	if err != nil {
 		return err
 	}

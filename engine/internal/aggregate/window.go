@@ -54,9 +54,7 @@ func (w window) ofGroup(spec Spec, t *column.Type) (*column.Vector, error) {
 	s.grow(len(w.bounds)-1, len(w.bounds)-1)
 	s.add(w.batch, w.ids, 0)
 	if values, ok := s.(*bag); ok {
-		if err := values.seal(); err != nil {
-			return nil, err
-		}
+		values.seal()
 	}
 	return s.result(spec, t, w.ids)
 }

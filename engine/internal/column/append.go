@@ -175,6 +175,17 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	case kind == String || kind == Bytes:
 		v.Spans = appendTaken(v.Spans, src.Spans, rows)
 		v.Data = appendText(v.Data, src.Data, v.Spans[v.Len:])
+	case kind == List:
+		lists := src.Take(rows)
+		spans, elems := lists.Flatten()
+		for _, s := range spans {
+			v.Spans = append(v.Spans, Span{uint32(v.Children[0].Len) + s.Off, s.Len})
+		}
+		v.Children[0].AppendRows(src.Children[0], elems)
+	case kind == Struct:
+		for k, child := range v.Children {
+			child.AppendRows(src.Children[k], rows)
+		}
 	default:
 		for _, i := range rows {
 			v.AppendFrom(src, int(i))

@@ -122,7 +122,11 @@ func (v *Vector) Compact() *Vector {
 // Flatten lists the elements of all lists in order, as rows of Children[0],
 // with each list's span among them.
 func (v *Vector) Flatten() (spans []Span, rows []int32) {
-	spans = make([]Span, v.Len)
+	total := 0
+	for _, s := range v.Spans {
+		total += int(s.Len)
+	}
+	spans, rows = make([]Span, v.Len), make([]int32, 0, total)
 	for i, s := range v.Spans {
 		if v.IsNull(i) {
 			continue
