@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests in tests/files need: DuckDB, an S3 server and the jars of an HDFS server.
+# What the tests in engine/internal/filetest need: DuckDB, an S3 server and the jars of an HDFS server.
 
 "$SLUICE_TEST_PYTHON" -c 'import duckdb' 2>/dev/null || "$SLUICE_TEST_PYTHON" -m pip install --quiet duckdb
 
@@ -9,7 +9,7 @@ fi
 export SLUICE_TEST_WEED="$TOOLS/seaweedfs/bin/weed"
 
 if [ ! -e "$TOOLS/hadoop/complete" ]; then
-	mvn --batch-mode --quiet --file tests/files/testdata/hdfs/pom.xml \
+	mvn --batch-mode --quiet --file engine/internal/filetest/testdata/hdfs/pom.xml \
 		dependency:copy-dependencies -DoutputDirectory="$TOOLS/hadoop" &&
 		touch "$TOOLS/hadoop/complete"
 fi

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -83,9 +84,15 @@ func checkCuts(t *testing.T, text []byte, size uint8, skip bool) {
 		small.Root.Fields = []*Shape{{Name: small.Root.Fields[0].Name}}
 	}
 	got, err := formattest.Rows(small, 1+int(size)%3)
-	if fmt.Sprint(got, err) != fmt.Sprint(want, wantErr) {
+	if fmt.Sprint(got) != fmt.Sprint(want) || withoutExcerpt(err) != withoutExcerpt(wantErr) {
 		t.Fatalf("%q in chunks of %d:\n got %v, %v\nwant %v, %v", text, 1+int(size), got, err, want, wantErr)
 	}
+}
+
+// withoutExcerpt drops the text that a syntax error quotes, which ends with its chunk.
+func withoutExcerpt(err error) string {
+	message, _, _ := strings.Cut(fmt.Sprint(err), ", not ")
+	return message
 }
 
 func randomValue(random *rand.Rand, depth int) any {

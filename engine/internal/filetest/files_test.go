@@ -1,5 +1,5 @@
-// Package files tests the readers and writers through the engine's public API.
-package files
+// Package filetest tests the readers and writers as users meet them, through the engine's API.
+package filetest
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package files
+package filetest
 
 import (
 	"bufio"
@@ -17,6 +17,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/sluice/sluice/engine"
+	"github.com/sluice/sluice/engine/internal/vfs"
 	"github.com/sluice/sluice/tests/need"
 )
 
@@ -92,7 +93,7 @@ func TestS3(t *testing.T) {
 
 func TestHDFS(t *testing.T) {
 	jars := need.Env(t, "SLUICE_TEST_HADOOP_JARS")
-	source := filepath.Join(need.Root(t), "tests", "files", "testdata", "hdfs", "MiniCluster.java")
+	source := filepath.Join(need.Root(t), "engine", "internal", "filetest", "testdata", "hdfs", "MiniCluster.java")
 	server := exec.Command(need.Program(t, "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true",
 		"-cp", filepath.Join(jars, "*"), source, "data")
 	server.Dir = t.TempDir()
@@ -136,6 +137,22 @@ func checkStore(t *testing.T, root string) {
 	expect(t, env.ReadCSV(root+"/absent.csv"), `error: /absent.csv: …not exist`)
 	expectError(t, env.FromElements(1).WriteCSV(root+"/d/a.csv"), "exists…Overwrite")
 	expectError(t, env.FromElements(1).WriteCSV(root+"/d", overwrite), "is a folder")
+
+	// A cluster's folder of parts, in place of a file.
+	parts, err := vfs.Parse(root + "/d/sub/c.csv")
+	must(t, err)
+	for _, job := range []string{"failed", "done"} {
+		for part := range 2 {
+			target, err := parts.CreatePart(t.Context(), job, part, ".csv", true)
+			must(t, err)
+			_, err = fmt.Fprintf(target, "job,part\n%s,%d\n", job, part)
+			must(t, errors.Join(err, target.Finish(), target.Commit()))
+		}
+	}
+	expect(t, env.ReadCSV(root+"/d/sub/c.csv"), `Value int64 | 3 | 3`)
+	must(t, errors.Join(parts.AbortParts(t.Context(), "failed"), parts.CommitParts(t.Context(), "done", true)))
+	expect(t, env.ReadCSV(root+"/d/sub/c.csv"), `job string, part int64 | "done" 0 | "done" 1`)
+	expect(t, env.ReadCSV(root+"/d/sub/.*"), `error: /d/sub/.*: `)
 
 	// Large enough for several parts or blocks, and replaced by a job that reads it.
 	const n = 1_600_000
