@@ -3,7 +3,7 @@
 import { count, duration, element, setText } from "./format.js";
 
 const box = { width: 250, height: 74 };
-const gap = { x: 36, y: 26 };
+const gap = { x: 40, y: 34 };
 
 let drawn = ""; // the shape of the plan on the page; while it holds, only the figures change
 
@@ -22,8 +22,8 @@ export function drawPlan(container, operators) {
   });
 }
 
-// layOut puts each operator one row above its highest reader, and as near below
-// or above that reader's column as there is room.
+// layOut puts each operator one row above its highest reader, and as near to
+// that reader's column as there is room.
 function layOut(operators) {
   const places = new Map();
   const taken = new Set();
@@ -72,10 +72,11 @@ function edge(from, to, along) {
   const start = { x: from.x + box.width / 2, y: from.y + box.height };
   const end = { x: to.x + box.width * along, y: to.y - 1 };
   let path = `M${start.x} ${start.y}`;
+  // Lanes and crossings are staggered, so that edges do not run into one line.
   if (from.level - to.level > 1) {
-    path += ` v${gap.y / 3} H${from.x + box.width + gap.x / 2}`;
+    path += ` v5 H${from.x + box.width + 8 + 6 * (from.level % 5)}`;
   }
-  path += ` V${to.y - gap.y / 2} H${end.x} V${end.y} m-4 -6 l4 6 l4 -6`;
+  path += ` V${to.y - gap.y + 6 + along * (gap.y - 12)} H${end.x} V${end.y} m-4 -6 l4 6 l4 -6`;
   return svg("path", { d: path });
 }
 
