@@ -12,10 +12,10 @@ import (
 
 // seal works out the answers, once all values are in.
 func (s *bag) seal() {
-	switch {
-	case s.fn == CountDistinct:
+	switch s.fn {
+	case CountDistinct:
 		s.sealDistinct()
-	case s.fn == List:
+	case List:
 		s.sealLists()
 	default:
 		s.sealQuantiles()

@@ -113,15 +113,6 @@ func ConcatBatches(s Schema, parts ...*Batch) *Batch {
 	return out
 }
 
-// GatherBatches is [Gather] for every column.
-func GatherBatches(s Schema, parts []*Batch, refs []Ref) *Batch {
-	out := &Batch{Len: len(refs), Cols: make([]*Vector, len(s))}
-	for c, f := range s {
-		out.Cols[c] = Gather(f.Type, columnOf(parts, c), refs)
-	}
-	return out
-}
-
 func columnOf(parts []*Batch, c int) []*Vector {
 	vectors := make([]*Vector, len(parts))
 	for i, p := range parts {

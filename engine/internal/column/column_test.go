@@ -71,7 +71,6 @@ func TestValuesSurviveRearranging(t *testing.T) {
 		"loaded":   v,
 		"compact":  v.Take([]int32{2, 1, 0}).Compact().Take([]int32{2, 1, 0}),
 		"concat":   column.Concat(v.Type, v.Slice(0, 1), v.Slice(1, 1), v.Slice(1, 3)),
-		"gather":   column.Gather(v.Type, []*column.Vector{v.Slice(1, 3), v}, []column.Ref{{Part: 1}, {}, {Row: 1}}),
 		"coalesce": column.Coalesce(v.TakeOrNull([]int32{0, -1, 2}), v),
 		"unshared": v.Unshared(),
 	} {

@@ -4,7 +4,7 @@
 //     back as. A [Schema] names the columns of a [Batch].
 //   - A [Vector] is one column of one batch. Its slices are open, so that hot loops
 //     read and fill them directly; the Append methods build one value by value.
-//   - [Vector.Take], [Vector.Slice], [Concat] and [Gather] rearrange rows.
+//   - [Vector.Take], [Vector.Slice] and [Concat] rearrange rows.
 //   - [Load] and [Store] move values between vectors and arrays of Go values.
 //   - A [Stream] hands batches to parallel workers, in order.
 //
