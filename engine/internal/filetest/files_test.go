@@ -13,9 +13,7 @@ import (
 )
 
 func newEnv() *engine.Environment {
-	env := engine.NewLocalEnvironment()
-	env.SetParallelism(3)
-	return env
+	return engine.NewLocalEnvironment(engine.Configuration{"parallelism.default": "3"})
 }
 
 // inNewFolder makes a new folder the working one, and writes files into it, given as name and content in turn.

@@ -44,8 +44,11 @@ func cleanUpContext(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (l Location) store() (store, error) {
 	sys, err := l.system()
-	if s, ok := sys.(store); ok || err != nil {
-		return s, l.fail(err)
+	if err != nil {
+		return nil, l.fail(err)
+	}
+	if s, ok := sys.(store); ok {
+		return s, nil
 	}
 	return nil, l.fail(errors.New("cannot be written: use a local path, or an s3 or hdfs URI"))
 }

@@ -195,8 +195,10 @@ func (e *Error) Unwrap() error { return e.Err }
 // fail names the location in err, in place of any path or URL that err holds.
 func (l Location) fail(err error) error {
 	switch e := err.(type) {
-	case nil, *Error:
-		return err
+	case nil:
+		return nil
+	case *Error:
+		return e
 	case *fs.PathError:
 		err = e.Err
 	case *os.LinkError:

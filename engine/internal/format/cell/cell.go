@@ -108,7 +108,7 @@ func (p *Parser) Parse(text []byte) (v Value, ok bool) {
 	switch p.Type.Kind {
 	case column.Float:
 		v.Float, ok = n.Float(bits)
-		return v, ok && !(p.Guessed && n.LosesDigits())
+		return v, ok && (!p.Guessed || !n.LosesDigits())
 	case column.Uint:
 		u, ok := n.Uint()
 		return Value{Int: int64(u)}, ok && column.Fits(int64(u), column.Uint, bits)

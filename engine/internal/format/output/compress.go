@@ -77,7 +77,7 @@ func (c *compressor) finish() error {
 
 func (c *compressor) abandon() {
 	for _, s := range c.running {
-		<-s.done
+		<-s.done //nolint:errcheck // its failure no longer matters
 	}
 	c.running = nil
 }

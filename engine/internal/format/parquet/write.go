@@ -77,7 +77,7 @@ type writer struct {
 	schema column.Schema
 	codec  compress.Codec
 
-	file    *parquet.Writer // made with the first row group, which settles the unit of times
+	file    *parquet.GenericWriter[any] // made with the first row group, which settles the unit of times
 	columns []*shape
 
 	batches []*column.Batch
@@ -140,7 +140,7 @@ func (w *writer) startFile() {
 		listed, _ := stdjson.Marshal(plan.durations) // integers always can be
 		options = append(options, parquet.KeyValueMetadata(durationsKey, string(listed)))
 	}
-	w.file = parquet.NewWriter(w.to, options...)
+	w.file = parquet.NewGenericWriter[any](w.to, options...)
 }
 
 func (w *writer) startGroup() {
@@ -206,7 +206,7 @@ func (w *writer) Finish() error {
 // Abort waits for the row groups that are being encoded.
 func (w *writer) Abort() {
 	for _, g := range w.running {
-		<-g.done
+		<-g.done //nolint:errcheck // its failure no longer matters
 	}
 	w.running = nil
 }

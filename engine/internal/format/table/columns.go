@@ -144,7 +144,8 @@ func (f *filler) fillScalars(c *cells) {
 
 func (f *filler) fillScalar(text []byte, i int) {
 	v := f.v
-	value, ok := cell.Value{Zone: v.Zone}, true
+	value := cell.Value{Zone: v.Zone}
+	var ok bool
 	if v.IsNull(i) || scalar.IsMissing(text) {
 		f.setNull(i)
 	} else if value, ok = f.parser.Parse(text); !ok {

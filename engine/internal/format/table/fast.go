@@ -12,8 +12,9 @@ import (
 
 // ints takes the cells that shortNumbers has left.
 func (c *cells) ints(out []int64, i int) int {
-	for ok := true; i < len(out); i++ {
+	for ; i < len(out); i++ {
 		if out[i] == notShort {
+			var ok bool
 			if out[i], ok = scalar.PlainInt(c.text(i)); !ok {
 				break
 			}
@@ -24,8 +25,9 @@ func (c *cells) ints(out []int64, i int) int {
 
 // floats takes the cells that shortNumbers has left.
 func (c *cells) floats(out []float64, i int, mark scalar.Mark) int {
-	for ok := true; i < len(out); i++ {
+	for ; i < len(out); i++ {
 		if math.IsNaN(out[i]) {
+			var ok bool
 			if out[i], ok = scalar.PlainFloat(c.text(i), mark); !ok {
 				break
 			}

@@ -205,7 +205,7 @@ func (s *Source) decide() {
 		}
 	}
 	switch {
-	case points && !(commas && s.Conventions.Semicolons):
+	case points && (!commas || !s.Conventions.Semicolons):
 		s.Conventions.Usual = scalar.Point
 	case commas && !points:
 		s.Conventions.Usual = scalar.Comma
