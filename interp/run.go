@@ -154,6 +154,7 @@ const mostUsers = 6
 func (s *Session) noteShadowed(b *binder) {
 	s.compiling.Lock()
 	defer s.compiling.Unlock()
+	defer func() { b.shadowed = nil }() // The cell's functions keep b.
 	for _, old := range b.shadowed {
 		var names []string
 		for _, user := range s.scope.Users(old) {

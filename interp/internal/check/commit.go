@@ -97,7 +97,10 @@ func (u *Unit) Commit(typeText func(types.Type) source.Text) (shadowed []*source
 		case source.Method:
 			if old := methodNamed(d.Receiver, d.Name); old != nil {
 				if old.Replacement = d; old.Link == d.Link {
-					scope.usedBy[d] = append(scope.usedBy[d], scope.usedBy[old]...)
+					d.UsedBy = append(d.UsedBy, old.UsedBy...)
+					if !old.Generic { // Its body never runs again, so let go of what that uses.
+						old.Text, old.Uses = old.Text.Head(), nil
+					}
 				} else {
 					shadowed = append(shadowed, old)
 				}
@@ -143,7 +146,7 @@ func (u *Unit) describeSyntax() {
 				u.noteHeldFunctions(decl.Body)
 			} else if d := u.Decl(u.Info.Defs[decl.Name]); d != nil && d.Text == nil {
 				d.Text, d.Place = u.TextOf(decl, nil), u.Place(decl.Pos())
-				u.cell.scope.addUses(d, d.Text.Decls())
+				d.AddUses(d.Text.Decls())
 				d.Generic = d.Generic || decl.Type.TypeParams != nil
 			}
 		case *ast.GenDecl:
@@ -168,7 +171,7 @@ func (u *Unit) noteHeldFunctions(body *ast.BlockStmt) {
 		for i, left := range assign.Lhs {
 			name, _ := left.(*ast.Ident)
 			if obj := u.Info.Uses[name]; u.Decl(obj) != nil && holdsCode(obj.Type()) {
-				u.cell.scope.addUses(u.Decl(obj), u.lateUses(assign.Rhs[min(i, len(assign.Rhs)-1)], false))
+				u.Decl(obj).AddUses(u.lateUses(assign.Rhs[min(i, len(assign.Rhs)-1)], false))
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func distance(a, b string) int {
 			case a[i-1] == b[j-1]:
 				cost[i][j] = cost[i-1][j-1]
 			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				cost[i][j] = cost[i-2][j-2] + 1
+				cost[i][j] = min(cost[i-2][j-2], cost[i-1][j], cost[i][j-1]) + 1
 			default:
 				cost[i][j] = min(cost[i-1][j-1], cost[i-1][j], cost[i][j-1]) + 1
 			}

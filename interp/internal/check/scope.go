@@ -32,13 +32,12 @@ type Scope struct {
 	library    *library.Library
 	names      map[string]*source.Decl
 	implicit   map[string]*source.Decl // packages used without an import
-	usedBy     map[*source.Decl][]*source.Decl
 	dotImports []string
 }
 
 // NewScope returns an empty scope in which the library's packages need no import.
 func NewScope(lib *library.Library) *Scope {
-	return &Scope{library: lib, names: map[string]*source.Decl{}, implicit: map[string]*source.Decl{}, usedBy: map[*source.Decl][]*source.Decl{}}
+	return &Scope{library: lib, names: map[string]*source.Decl{}, implicit: map[string]*source.Decl{}}
 }
 
 // Lookup gives what name means now, or nil.
@@ -105,20 +104,13 @@ func (s *Scope) NewDecl(kind source.Kind, name string, place source.Place) *sour
 	return &source.Decl{ID: id, Link: id, Kind: kind, Name: name, Place: place}
 }
 
-func (s *Scope) addUses(user *source.Decl, used []*source.Decl) {
-	user.Uses = append(user.Uses, used...)
-	for _, d := range used {
-		s.usedBy[d] = append(s.usedBy[d], user)
-	}
-}
-
 // Users gives the named functions, methods and variables whose code still reaches old.
 func (s *Scope) Users(old *source.Decl) []*source.Decl {
 	var users []*source.Decl
 	reached := map[*source.Decl]bool{old: true}
 	for queue := []*source.Decl{old}; len(queue) > 0; queue = queue[1:] {
-		for _, user := range s.usedBy[queue[0]] {
-			if !reached[user] {
+		for _, pointer := range queue[0].UsedBy {
+			if user := pointer.Value(); user != nil && !reached[user] {
 				reached[user] = true
 				queue = append(queue, user)
 				if s.names[user.Name] == user || user.Receiver != nil && user.Replacement == nil && s.names[user.Receiver.Name] == user.Receiver {

@@ -99,7 +99,7 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 			cases = append(cases, rt.Case{Channel: w.real(state.Chan), Sends: state.Send != nil})
 			args = append(args, state.Chan, state.Send)
 		}
-		w.op(rt.Select(cases, in.Blocking), in, args...)
+		w.op(w.Runtime.Select(cases, in.Blocking), in, args...)
 	default:
 		panic(fmt.Sprintf("unknown instruction %T", in))
 	}
@@ -249,7 +249,7 @@ func (w *printer) element(of, index ssa.Value) string {
 func (w *printer) unary(in *ssa.UnOp) {
 	switch in.Op {
 	case token.ARROW:
-		w.op(rt.Receive(w.real(in.X)), in, in.X)
+		w.op(w.Runtime.Receive(w.real(in.X)), in, in.X)
 	case token.MUL:
 		if len(*in.Referrers()) == 0 && w.unevaluated[in.Pos()] {
 			return

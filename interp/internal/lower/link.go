@@ -37,13 +37,13 @@ type Linker struct {
 	// Replacements stand in for library functions, by their full names.
 	Replacements map[string]any
 
-	slots   map[string]*rt.Func
+	slots   map[string]any // of methods and of the library's generics
 	shadows shadows
 }
 
 // NewLinker returns a Linker with no functions yet.
 func NewLinker(lib *library.Library, runtime *rt.Runtime) *Linker {
-	return &Linker{Library: lib, Runtime: runtime, Replacements: runtime.Replacements(), slots: map[string]*rt.Func{}, shadows: shadows{}}
+	return &Linker{Library: lib, Runtime: runtime, Replacements: runtime.Replacements(), slots: map[string]any{}, shadows: shadows{}}
 }
 
 // A Program is a lowered cell. Until Commit it has changed nothing.
@@ -206,7 +206,7 @@ func (p *Program) slot(fn *ssa.Function) *rt.Func {
 			key = object.FullName() + " " + arguments
 		}
 	}
-	f := p.slots[key]
+	f, _ := p.slotsFor(decl)[key].(*rt.Func)
 	if twin := p.added[key]; twin != nil {
 		p.Funcs[fn] = twin
 		return twin
@@ -221,6 +221,17 @@ func (p *Program) slot(fn *ssa.Function) *rt.Func {
 	}
 	p.Funcs[fn] = f
 	return f
+}
+
+// slotsFor gives the table for the slots of decl, which may be nil.
+func (l *Linker) slotsFor(decl *source.Decl) map[string]any {
+	if decl == nil || decl.Kind != source.Func {
+		return l.slots
+	}
+	if decl.Slots == nil {
+		decl.Slots = map[string]any{}
+	}
+	return decl.Slots
 }
 
 // signature gives the type of a function with its receiver first, and a slice for its variadic parameter.
@@ -244,7 +255,7 @@ func (p *Program) Commit() {
 		f.SetCode(code)
 	}
 	for key, f := range p.added {
-		p.slots[key] = f
+		p.slotsFor(FunctionOf(f).Decl)[key] = f
 	}
 	p.code, p.added, p.dropped, p.prefixes = nil, nil, nil, nil
 }

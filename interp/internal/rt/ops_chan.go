@@ -38,14 +38,14 @@ func Send(t reflect.Type) Op {
 }
 
 // Receive is the Op of a receive from a channel of type t. It gives the value and whether one was sent.
-func Receive(t reflect.Type) Op {
+func (r *Runtime) Receive(t reflect.Type) Op {
 	return func(args values) values {
 		channel := forge.Cast(args[0], t)
 		value, ok := channel.TryRecv()
 		if !value.IsValid() {
 			_, value, ok = wait([]reflect.SelectCase{{Dir: reflect.SelectRecv, Chan: channel}})
 		}
-		return give(args, value, reflect.ValueOf(ok))
+		return give(args, r.received(value), reflect.ValueOf(ok))
 	}
 }
 
@@ -67,7 +67,7 @@ type Case struct {
 
 // Select is the Op of select. It takes each case's channel and any value to send,
 // and gives the chosen index or -1, whether a value was received, and a value for each receiving case.
-func Select(clauses []Case, blocking bool) Op {
+func (r *Runtime) Select(clauses []Case, blocking bool) Op {
 	return func(args values) values {
 		cases := make([]reflect.SelectCase, len(clauses), len(clauses)+1)
 		for i, clause := range clauses {
@@ -88,7 +88,7 @@ func Select(clauses []Case, blocking bool) Op {
 		results := values{reflect.ValueOf(chosen), reflect.ValueOf(ok)}
 		for i, clause := range clauses {
 			if i == chosen && !clause.Sends {
-				results = append(results, value)
+				results = append(results, r.received(value))
 			} else if !clause.Sends {
 				results = append(results, reflect.Zero(clause.Channel.Elem()))
 			}

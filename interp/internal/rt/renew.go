@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/sluice/sluice/interp/internal/forge"
@@ -55,8 +56,9 @@ func (w *renewal) mayHoldInterface(t reflect.Type) bool {
 	}
 	w.matters[t] = true // A type that contains itself is walked.
 	path := t.PkgPath()
-	open := path == "" || path == "main" || path == "fmt" || path == "errors" || strings.HasPrefix(path, "container/")
-	w.matters[t] = t.Kind() == reflect.Interface || t.Kind() == reflect.Func ||
+	open := path == "" || path == "main" || path == "fmt" || path == "errors" || strings.HasPrefix(path, "container/") ||
+		slices.Contains([]string{"atomic.Value", "context.valueCtx", "context.withoutCancelCtx"}, t.String())
+	w.matters[t] = t == syncMapType || t.Kind() == reflect.Interface || t.Kind() == reflect.Func ||
 		open && slices.ContainsFunc(library.Parts(t), w.mayHoldInterface)
 	return w.matters[t]
 }
@@ -89,6 +91,10 @@ func (w *renewal) walk(v reflect.Value) {
 			}
 		}
 	case reflect.Struct:
+		if v.Type() == syncMapType && v.CanAddr() {
+			w.walkSyncMap(v.Addr().Interface().(*sync.Map))
+			return
+		}
 		for i := range v.NumField() {
 			w.walk(v.Field(i))
 		}
@@ -128,4 +134,28 @@ func (w *renewal) walkMap(m reflect.Value) {
 	for _, entry := range entries {
 		m.SetMapIndex(forge.Cast(entry[0], m.Type().Key()), forge.Cast(entry[1], m.Type().Elem()))
 	}
+}
+
+var syncMapType = reflect.TypeFor[sync.Map]()
+
+func (w *renewal) walkSyncMap(m *sync.Map) {
+	var entries [][2]any
+	for key, value := range m.Range {
+		entries = append(entries, [2]any{key, value})
+	}
+	for _, entry := range entries {
+		m.Delete(entry[0])
+		w.walk(reflect.ValueOf(&entry).Elem())
+		m.Store(entry[0], entry[1])
+	}
+}
+
+// received renews a value that may have waited in a channel while its type gained a method.
+func (r *Runtime) received(v reflect.Value) reflect.Value {
+	if r.Types.Generation() == 0 || v.Kind() != reflect.Interface || v.IsNil() || r.Types.Current(v.Elem().Type()) == v.Elem().Type() {
+		return v
+	}
+	renewed := kept(values{v})
+	r.Renew(renewed)
+	return renewed[0]
 }

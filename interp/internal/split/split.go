@@ -107,6 +107,8 @@ func Parse(text string, start source.Place) (*Code, error) {
 		message := first.Msg
 		if offset >= len(text) {
 			message = "the code ends too soon"
+		} else if strings.HasPrefix(message, "expected 1 expression") {
+			message += "; to show several values, use fmt.Println"
 		} else if strings.HasPrefix(text[max(offset, 0):], ".") && strings.HasPrefix(message, "expected statement") {
 			message = "a line cannot begin with a dot; put the dot at the end of the line before"
 		}
