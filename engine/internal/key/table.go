@@ -157,11 +157,18 @@ func (t *Table) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slot
 func (t *Table) probeOnce(prints []fingerprint, ids, missed []int32) []int32 {
 	slots, shift, n := t.slots, t.shift(), 0
 	missed, ids = column.Grow(missed[:0], len(prints))[:len(prints)], ids[:len(prints)]
+	homes := missed
 	for i, p := range prints {
-		slot := &slots[p.home(shift)]
-		ids[i] = (slot.id - 1) | -int32(number((slot.word^p.word)|uint64(slot.rest^p.rest) != 0))
+		homes[i] = int32(p.home(shift))
 	}
-	// A loop of its own, since a store to an address that depends on a slot would hold up the next load.
+	// The shorter the loop that misses the cache, the more of its misses the processor has in flight.
+	for i, home := range homes {
+		ids[i] = slots[uint32(home)].id
+	}
+	for i, home := range homes {
+		p, slot := &prints[i], &slots[uint32(home)]
+		ids[i] = (ids[i] - 1) | -int32(number((slot.word^p.word)|uint64(slot.rest^p.rest) != 0))
+	}
 	for i, id := range ids {
 		missed[n] = int32(i)
 		n -= int(id >> 31)
