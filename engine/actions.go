@@ -28,7 +28,7 @@ func (d *DataSet) runWrite(op plan.Write, calls chan func()) error {
 	}
 	e := d.env
 	_, err = e.run(submission{
-		name: cmp.Or(e.current().jobName, op.Sink.String()), sinks: []*plan.Node{node}, executor: e.executor,
+		name: cmp.Or(e.current().jobName, d.action, op.Sink.String()), sinks: []*plan.Node{node}, executor: e.executor,
 		calls: calls, aside: op.Glance, unlisted: e.unlisted,
 	})
 	return err
@@ -42,10 +42,14 @@ func (d *DataSet) Print() error { return d.print(false) }
 func (d *DataSet) PrintToErr() error { return d.print(true) }
 
 func (d *DataSet) print(toErr bool) error {
-	if err := d.Err(); err != nil {
+	version := plan.Widenings()
+	node, err := d.current()
+	if err != nil {
 		return err
 	}
-	return currentConsole().Print(d, toErr)
+	printed := d.with(node, nil, version)
+	printed.action = "Print"
+	return currentConsole().Print(printed, toErr)
 }
 
 // Count runs a job and returns the number of records.
@@ -195,7 +199,7 @@ func (d *DataSet) Preview(n int) (*Rows, error) {
 }
 
 // Head runs the whole job, and returns its first n rows and the number of all.
-func (d *DataSet) Head(n int) (*Rows, error) { return d.head("Print", n, false) }
+func (d *DataSet) Head(n int) (*Rows, error) { return d.head("Head", n, false) }
 
 // A headSink implements [sink.Header].
 type headSink struct {
@@ -242,7 +246,7 @@ func (d *DataSet) Scan(visit func(row []any) error) error {
 		return errors.New("Scan: the function is nil")
 	}
 	calls := make(chan func())
-	target := funcSink{"Print", func(ctx context.Context, _ column.Schema) (*funcWriter, error) {
+	target := funcSink{"Scan", func(ctx context.Context, _ column.Schema) (*funcWriter, error) {
 		return &funcWriter{write: func(block sink.Block) error {
 			b, outcome := block.(*column.Batch), make(chan error, 1)
 			call := func() {

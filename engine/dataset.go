@@ -16,7 +16,8 @@ import (
 
 // A DataSet is a lazy, immutable set of records with named, typed columns.
 type DataSet struct {
-	env *Environment
+	env    *Environment
+	action string // names its jobs, if a console runs them for Print
 
 	mu      sync.Mutex
 	node    *plan.Node
