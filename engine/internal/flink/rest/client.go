@@ -84,7 +84,7 @@ func (c *Client) post(ctx context.Context, path string, question, answer any) er
 
 // do sends a request, and decodes the JSON that comes back into answer unless that is nil.
 func (c *Client) do(ctx context.Context, r request, answer any) error {
-	if c.Authorization != "" && c.URL.Scheme != "https" && !isLoopback(c.URL.Hostname()) {
+	if c.Authorization != "" && !private(c.URL) {
 		return fmt.Errorf("sluice.flink.authorization would reach %s unencrypted: set security.ssl.rest.enabled to true, or use a tunnel", c.URL.Host)
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("no answer in %v", r.timeout))
@@ -125,4 +125,7 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	return fmt.Errorf("cannot reach a Flink cluster at %s: %w\n  check that it is running, and that this is its REST address", c.URL.String(), err)
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+// private reports whether nobody on the way can read what is sent to u.
+func private(u url.URL) bool {
+	return u.Scheme == "https" || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
+}
