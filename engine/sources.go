@@ -137,16 +137,18 @@ func methodOr(v any, name string) reflect.Value {
 func (e *Environment) FromParallelCollection(splittable any) *DataSet {
 	const call = "FromParallelCollection"
 	var listType reflect.Type
+	var format any // iterators that are made already stay in this process
 	list := func(int) reflect.Value { return reflect.ValueOf(splittable) }
 	if split := methodOr(splittable, "Split"); !split.IsValid() {
 		listType = reflect.TypeOf(splittable)
 	} else if t := split.Type(); t.NumIn() == 1 && t.In(0) == reflect.TypeFor[int]() && t.NumOut() == 1 {
+		format = splittable
 		listType, list = t.Out(0), func(n int) reflect.Value { return split.Call([]reflect.Value{reflect.ValueOf(n)})[0] }
 	}
 	if listType == nil || listType.Kind() != reflect.Slice || yields(listType.Elem()) == nil {
 		return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(splittable, "[]iter.Seq[T], or a value with the method Split(n int) []iter.Seq[T]")))
 	}
-	return e.generate(&values.Generator{Call: call, Record: yields(listType.Elem()), Format: splittable, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
+	return e.generate(&values.Generator{Call: call, Record: yields(listType.Elem()), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		for _, seq := range list(n).Seq2() {
 			splits = append(splits, iterate(seq))
 		}

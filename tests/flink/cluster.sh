@@ -64,6 +64,10 @@ web.tmpdir: "$dir/tmp"
 heartbeat.interval: 1s
 blob.service.cleanup.interval: 10
 
+# A busy machine may keep a process waiting for longer than the usual 10 s.
+pekko.ask.timeout: 2 min
+taskmanager.slot.timeout: 2 min
+
 # Flink's own start scripts work these out, and the package has none.
 taskmanager.cpu.cores: 1.0
 taskmanager.memory.task.heap.size: 384m
