@@ -160,6 +160,12 @@ func isChained(call *ssa.Call) bool {
 
 // inlineBuiltin writes the built-in calls that yaegi does itself.
 func (w *printer) inlineBuiltin(call *ssa.Call, name string) bool {
+	if name == "Sizeof" || name == "Alignof" { // They are not constants in a generic function.
+		t := w.real(call.Call.Args[0])
+		size := map[string]uintptr{"Sizeof": t.Size(), "Alignof": uintptr(t.Align())}[name]
+		w.named[call] = w.constant(constant.MakeUint64(uint64(size)), w.shadow(call.Type()))
+		return true
+	}
 	if name != "len" && name != "cap" {
 		return false
 	}

@@ -44,7 +44,9 @@ func (w *printer) instruction(instruction, next ssa.Instruction) {
 	case *ssa.Alloc:
 		w.alloc(in, next)
 	case *ssa.Store:
-		w.assign(w.deref(in.Addr), w.value(in.Val))
+		if !isBlank(in.Addr) {
+			w.assign(w.deref(in.Addr), w.value(in.Val))
+		}
 	case *ssa.FieldAddr:
 		w.address(in, next, w.field(in))
 	case *ssa.IndexAddr:
@@ -168,6 +170,18 @@ func (w *printer) field(in *ssa.FieldAddr) string {
 		record = w.value(in.X).text
 	}
 	return fmt.Sprintf("%s.F%d", record, in.Field)
+}
+
+// isBlank reports whether address leads into a field named _, which a literal must leave zero.
+func isBlank(address ssa.Value) bool {
+	switch v := address.(type) {
+	case *ssa.FieldAddr:
+		record := v.X.Type().Underlying().(*types.Pointer).Elem().Underlying().(*types.Struct)
+		return record.Field(v.Field).Name() == "_" || isBlank(v.X)
+	case *ssa.IndexAddr:
+		return isBlank(v.X)
+	}
+	return false
 }
 
 func isAddress(v ssa.Value) bool {

@@ -208,6 +208,8 @@ func constantValue(value constant.Value, t reflect.Type) reflect.Value {
 	case v.CanUint():
 		n, _ := constant.Uint64Val(constant.ToInt(value))
 		v.SetUint(n)
+	case t.Kind() == reflect.Pointer: // an unsafe.Pointer
+		return forge.Cast(rt.IntegerToPointer([]reflect.Value{constantValue(value, reflect.TypeFor[uintptr]())})[0], t)
 	case v.CanFloat():
 		v.SetFloat(floatValue(value, t.Size()))
 	default:

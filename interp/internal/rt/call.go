@@ -276,7 +276,9 @@ func Raise(args values) values {
 // Recover is the Op of recover.
 func Recover(values) values {
 	var value any
-	if p := currentThread().top.handles; p != nil && !p.recovered {
+	t := currentThread()
+	// A panic is on offer only in `defer recover()`, which recovers nothing while panicking.
+	if p := t.top.handles; p != nil && !p.recovered && t.offered == nil {
 		value, p.recovered = p.Value, true
 	}
 	return values{reflect.ValueOf(&value).Elem()}
