@@ -154,6 +154,7 @@ func TestLateValueInAnUnnamedColumnIsKept(t *testing.T) {
 }
 
 func TestSettlingChecksEarlierValuesAgain(t *testing.T) {
+	skipIfShort(t)
 	ones := strings.Repeat("1\n", 800_000)
 	inNewFolder(t, "t.csv", "n\n"+ones+"9007199254740993\n"+ones+"0.5\n")
 	var streamed strings.Builder
@@ -176,6 +177,7 @@ func TestDecisionsAreTold(t *testing.T) {
 }
 
 func TestUnclosedQuoteInAHugeFileIsRefused(t *testing.T) {
+	skipIfShort(t)
 	inNewFolder(t)
 	rows := newEnv().GenerateSequence(0, 140).Map(func(i int64) string {
 		if i == 0 {

@@ -38,6 +38,12 @@ func content(t *testing.T, name string) string {
 	return string(data)
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

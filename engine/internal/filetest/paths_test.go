@@ -63,6 +63,7 @@ func TestStandardInputCanBeReadAgain(t *testing.T) {
 }
 
 func TestCompression(t *testing.T) {
+	skipIfShort(t)
 	inNewFolder(t)
 	env := newEnv()
 	for _, name := range []string{"t.csv.gz", "t.csv.ZST", "t.csv.bz2", "t.csv.xz"} {

@@ -51,6 +51,7 @@ func freePorts(t *testing.T, n int) (ports []int) {
 const dummyKey, dummySecret = "test-key", "test-secret"
 
 func TestS3(t *testing.T) {
+	skipIfShort(t)
 	weed, dir, ports := need.Env(t, "SLUICE_TEST_WEED"), t.TempDir(), freePorts(t, 8)
 	write(t, dir+"/s3.json", fmt.Sprintf(`{"identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}],
 		"actions": ["Admin", "Read", "Write", "List"]}]}`, dummyKey, dummySecret))
@@ -92,6 +93,7 @@ func TestS3(t *testing.T) {
 }
 
 func TestHDFS(t *testing.T) {
+	skipIfShort(t)
 	jars := need.Env(t, "SLUICE_TEST_HADOOP_JARS")
 	source := filepath.Join(need.Root(t), "engine", "internal", "filetest", "testdata", "hdfs", "MiniCluster.java")
 	server := exec.Command(need.Program(t, "java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true",

@@ -98,7 +98,9 @@ func TestWhatIsWrittenReadsBackEqual(t *testing.T) {
 		roundTrip(t, f, f.name, records())
 		roundTrip(t, f, f.name, []one{{}, {new("a;b")}, {new("c;d")}, {new("")}, {}, {}})
 		roundTrip(t, f, f.name, []pivoted{{new(5), new(3)}, {}, {new(1), nil}, {}})
-		roundTrip(t, f, f.name, large)
+		if !testing.Short() || f.name == "t.parquet" {
+			roundTrip(t, f, f.name, large)
+		}
 	}
 }
 
@@ -139,6 +141,7 @@ print(duckdb.execute(sys.argv[1]).fetchall())`
 }
 
 func TestDuckDBAgrees(t *testing.T) {
+	skipIfShort(t)
 	inNewFolder(t)
 	duckDB(t, `create table t as select i as id, (i * 1000003)::bigint * 9000000 as big, case when i % 7 > 0 then i / 7 end as f,
 			case when i % 5 > 0 then ['a,b', 'say "hi"', e'two\nlines', ' é '][i % 5] end as s, i % 2 = 0 as b,

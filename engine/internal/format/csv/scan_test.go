@@ -66,11 +66,18 @@ func randomTable(random *rand.Rand) []byte {
 	return out
 }
 
+func rounds(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}
+
 var asText = table.Options{AllText: true, Format: Format{Delimiter: ",", NoHeader: true, KeepSpaces: true}}
 
 func TestEqualsEncodingCSVAtEveryChunkSize(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 120 {
+	for range rounds(120) {
 		text := randomTable(random)
 		want, err := stdcsv.NewReader(bytes.NewReader(text)).ReadAll()
 		if err != nil {
@@ -114,7 +121,7 @@ func checkCuts(t *testing.T, text []byte, size, variant uint8) {
 func TestCutsNeverChangeTheOutcome(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	pieces := []string{",", ",", "\n", "\n", "\r", "\r\n", `"`, `""`, "a", "1", "2.5", " ", "#", ";", ";;", "|", "||", "\xe9", "x,1\n", "\"q\n\",2\n"}
-	for range 2500 {
+	for range rounds(2500) {
 		text := []byte([]string{"a,b\n", "a\n", ""}[random.IntN(3)])
 		for range random.IntN(30) {
 			text = append(text, pieces[random.IntN(len(pieces))]...)
