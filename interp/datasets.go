@@ -139,12 +139,19 @@ func (s *Session) jobs(input) error {
 		return nil
 	}
 	var rows [][]string
+	var failures string
 	for _, job := range jobs[max(0, len(jobs)-mostJobs):] {
-		failure, _, _ := strings.Cut(job.Failure, "\n")
-		rows = append(rows, []string{job.Name, strings.TrimSpace(job.State + " " + failure), "", brief(job.Elapsed)})
+		rows = append(rows, []string{job.Name, job.State, "", brief(job.Elapsed)})
+		if failure, _, _ := strings.Cut(job.Failure, "\n"); failure != "" {
+			failures += job.Name + " failed: " + failure + "\n"
+		}
 		for _, op := range job.Operators {
 			rows = append(rows, []string{"· " + op.Name, "", strconv.FormatInt(op.Rows, 10), brief(op.Time)})
 		}
 	}
-	return display.Table([]string{"Job and operators", "State", "Rows", "Time"}, rows)
+	if err := display.Table([]string{"Job and operators", "State", "Rows", "Time"}, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Print(failures)
+	return err
 }

@@ -201,6 +201,30 @@ func (g *gathering) dynamicValue(v reflect.Value) {
 	g.dynamicType(v.Type())
 	g.box(v.Type())
 	g.value(v)
+	if !isOwn(v.Type()) {
+		g.wrappedErrors(v.Interface())
+	}
+}
+
+func isOwn(t reflect.Type) bool { return forge.DeclaringPackage(t) == "main" }
+
+// wrappedErrors gathers what a library's error wraps. A plugin shares that error as it is, with nothing in it converted.
+func (g *gathering) wrappedErrors(x any) {
+	var wrapped []error
+	switch x := x.(type) {
+	case interface{ Unwrap() error }:
+		wrapped = []error{x.Unwrap()}
+	case interface{ Unwrap() []error }:
+		wrapped = x.Unwrap()
+	}
+	for _, err := range wrapped {
+		if err == nil {
+			continue
+		}
+		if g.dynamicValue(reflect.ValueOf(err)); isOwn(reflect.TypeOf(err)) {
+			g.block("it captures an error that wraps one of the session's, which compiled code could not recognise")
+		}
+	}
 }
 
 func (g *gathering) dynamicType(t reflect.Type) {

@@ -51,6 +51,10 @@ func Unavailable() error {
 	return nil
 }
 
+// noFusedMultiply keeps the compiler from rounding x*y + z only once, as it would
+// on arm64. The interpreter rounds twice, and the tiers must agree.
+const noFusedMultiply = "-gcflags=-d=fmahash=qn"
+
 // Build compiles s into the cache.
 func Build(ctx context.Context, s Source) error {
 	if err := Unavailable(); err != nil {
@@ -63,7 +67,7 @@ func Build(ctx context.Context, s Source) error {
 		if err := os.WriteFile(filepath.Join(folder, "plugin.go"), []byte(s.Text), 0o600); err != nil {
 			return err
 		}
-		_, err := s.module.run(ctx, folder, s.Name, []string{"build", "-buildmode=plugin", "-buildvcs=false", "-ldflags=-w", "-o", output})
+		_, err := s.module.run(ctx, folder, s.Name, []string{"build", "-buildmode=plugin", "-buildvcs=false", noFusedMultiply, "-ldflags=-w", "-o", output})
 		return err
 	})
 }
