@@ -137,6 +137,7 @@ func TestAggregatesMatchModel(t *testing.T) {
 }
 
 func TestManyGroupsComeInOneOrder(t *testing.T) {
+	optest.Large(t)
 	const groups = aggregate.MaxSorted * 3
 	schema := column.Schema{{Name: "k", Type: column.Int64Type}}
 	input := &column.Batch{Len: 2 * groups, Cols: []*column.Vector{column.Concat(column.Int64Type, column.Positions(0, groups), column.Positions(0, groups))}}
@@ -204,6 +205,7 @@ func TestEdges(t *testing.T) {
 
 // Keys and values that hardly repeat make the tables give way to partitions, with memory to spare.
 func TestKeysAndValuesThatHardlyRepeat(t *testing.T) {
+	optest.Large(t)
 	const n, repeated = 700_000, 1000
 	schema := column.Schema{{Name: "wide", Type: column.Int64Type}, {Name: "parity", Type: column.Int64Type}}
 	input := column.NewBatch(schema, n)

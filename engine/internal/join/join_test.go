@@ -131,6 +131,7 @@ func TestJoinsMatchModel(t *testing.T) {
 }
 
 func TestOneKeyLargerThanMemory(t *testing.T) {
+	optest.Large(t)
 	for kind := join.Inner; kind <= join.Anti; kind++ {
 		run := optest.NewRun(t, uint64(kind), 64<<10)
 		left, right := optest.Rows(run.Rand, 12), optest.Rows(run.Rand, 12000)
@@ -143,6 +144,7 @@ func TestOneKeyLargerThanMemory(t *testing.T) {
 }
 
 func TestPartitionsSplitAgain(t *testing.T) {
+	optest.Large(t)
 	const n = 1_000_000
 	run := optest.NewRun(t, 3, 64<<10)
 	side := join.Side{Schema: column.Schema{{Name: "id", Type: column.Int64Type}}, Keys: []int{0}, Out: []int{0}}

@@ -238,6 +238,9 @@ func NewRun(t *testing.T, seed uint64, limit int64) *Run {
 // Each runs check for so many seeds, some with ample memory and some with very little.
 // It fails if none of them spilled.
 func Each(t *testing.T, seeds int, check func(run *Run)) {
+	if testing.Short() {
+		seeds = max(seeds/8, 9)
+	}
 	var spilled int64
 	ran := 0
 	for seed := range uint64(seeds) {
@@ -249,6 +252,13 @@ func Each(t *testing.T, seeds int, check func(run *Run)) {
 	}
 	if spilled == 0 && ran == seeds {
 		t.Error("no run spilled")
+	}
+}
+
+// Large skips a test of many rows under -short.
+func Large(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many rows")
 	}
 }
 

@@ -29,6 +29,7 @@ func TestSortMatchesModel(t *testing.T) {
 var numbers = column.Schema{{Name: "n", Type: column.Int64Type}}
 
 func TestMoreRunsThanOneMergeTakes(t *testing.T) {
+	optest.Large(t)
 	const n, step = 200_000, 200
 	run := optest.NewRun(t, 1, 32<<10)
 	s := sorter.New(run.Space, numbers, []key.Order{{}}, -1)
