@@ -36,6 +36,7 @@ var mishaps = []mishap{
 	{name: "endless iterator", cell: "started()\nslices.Collect(func(yield func(struct{}) bool) { for yield(struct{}{}) {} })", message: interrupted},
 	{name: "endless String in the echo", cell: "type T int; started()\nfunc (T) String() string { for {} }\nT(1)", message: interrupted},
 	{name: "loop that holds a lock", cell: "func locked() { mu.Lock(); defer mu.Unlock(); started()\nfor {} }\nlocked()", message: interrupted},
+	{name: "loop that takes a lock", cell: "func locked() { mu.Lock(); defer mu.Unlock() }; started()\nfor { locked() }", message: interrupted},
 	{name: "long job", cell: "started()\nenv.GenerateSequence(1, 1<<50).Sum(\"Value\").Print()", message: interrupted},
 	{name: "loop in a row function", inJob: true, message: interrupted,
 		cell: "env.GenerateSequence(1, 9).Filter(func(v int64) bool { os.WriteFile(ready, nil, 0o600)\nfor {} }).Print()"},

@@ -97,7 +97,7 @@ func sameLines(t *testing.T, interpreted, compiled string) {
 
 func sameAsCompiler(t *testing.T, path string) {
 	t.Helper()
-	compiled := outputOf(t, need.Program(t, "go"), "run", "-gcflags=-l", path) // Inlining would only slow the build.
+	compiled := outputOf(t, need.Program(t, "go"), "run", "-gcflags=-N -l", path) // Optimising would only slow the build.
 	sameLines(t, outputOf(t, need.Sluice(t), "run", path), compiled)
 }
 

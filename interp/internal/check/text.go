@@ -25,8 +25,7 @@ func (u *Unit) TextOf(root ast.Node, typeText func(types.Type) source.Text) sour
 	}
 	guards := map[*ast.BlockStmt]source.Guard{}
 	var ownBody *ast.BlockStmt
-	var visit func(n ast.Node) bool
-	visit = func(n ast.Node) bool {
+	visit := func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncDecl:
 			ownBody = n.Body

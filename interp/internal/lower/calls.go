@@ -100,7 +100,11 @@ func isFunction(v ssa.Value) bool {
 	return ok
 }
 
+// mayBlock leaves out taking a lock, so that a stop cannot come between that and deferring its release.
 func mayBlock(f *types.Func) bool {
+	if f.Name() == "Lock" || f.Name() == "RLock" {
+		return false
+	}
 	return f.Pkg() != nil && !slices.Contains(neverBlocks, f.Pkg().Path())
 }
 

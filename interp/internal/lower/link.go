@@ -144,9 +144,10 @@ func (p *Program) addRoots() {
 	p.slot(p.pkg.Func(check.Entry))
 	for _, d := range p.Unit.Declared() {
 		p.place = d.Place
-		if d.Kind == source.Var {
+		switch d.Kind {
+		case source.Var:
 			d.Value = reflect.New(fitting(p.Types.Type(p.Unit.Object(d).Type())))
-		} else if d.Kind == source.Const {
+		case source.Const:
 			p.Types.Type(p.Unit.Object(d).Type())
 		}
 	}

@@ -141,7 +141,7 @@ func (r *Runtime) Run(ctx context.Context, code func()) *Failure {
 	case failure = <-done:
 	case <-run.ctx.Done():
 		select {
-		case <-done:
+		case failure = <-done:
 		case <-time.After(patience):
 			run.noteTrace(main.Load().trace) // It is blocked, so its frames stand still.
 		}
