@@ -107,8 +107,8 @@ func clusterKeys() map[string]configKey {
 	}
 }
 
-// ReleaseClusters frees the rows that [DataSet.Cache] keeps on clusters, which would outlast
-// the process. A session calls it as it ends.
+// ReleaseClusters cancels remote jobs and frees the rows that [DataSet.Cache] keeps on clusters, both
+// of which would outlast the process. A session calls it as it ends.
 func ReleaseClusters() { flink.ReleaseAll() }
 
 // RunWorker is the main function of the process that a cluster starts for each subtask of a job, and

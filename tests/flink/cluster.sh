@@ -58,6 +58,7 @@ jobmanager.rpc.port: 0
 taskmanager.host: 127.0.0.1
 taskmanager.bind-host: 127.0.0.1
 taskmanager.numberOfTaskSlots: ${FLINK_SLOTS:-2}
+taskmanager.load-balance.mode: SLOTS
 web.tmpdir: "$dir/tmp"
 
 # Notice a lost TaskManager soon, and do not keep each job's jar for an hour.

@@ -56,7 +56,8 @@ var errReplan = errors.New("a source has widened")
 
 // Execute implements [job.Executor].
 func (c *Cluster) Execute(ctx context.Context, j *job.Job) error {
-	defer track(ctx)()
+	ctx, finished := track(ctx)
+	defer finished()
 	options := c.Options()
 	client := &rest.Client{URL: url.URL{Scheme: "http", Host: c.Address}, Authorization: options.Authorization}
 	if options.HTTPS {

@@ -2,6 +2,7 @@ package flink
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -92,24 +93,25 @@ func deleteDataSets(client *rest.Client, all ...stage.Kept) {
 // pending holds a func() for each thing that the process must tidy up before it ends.
 var pending sync.Map
 
-// track has [ReleaseAll] wait for a job that has been canceled but is still telling the cluster so.
-func track(ctx context.Context) (finished func()) {
+// track returns the context of a job, which [ReleaseAll] cancels. That then waits for the call of finished.
+func track(parent context.Context) (ctx context.Context, finished func()) {
+	ctx, cancel := context.WithCancelCause(parent)
 	done := make(chan struct{})
 	pending.Store(done, func() {
-		if ctx.Err() != nil {
-			select {
-			case <-done:
-			case <-time.After(2 * cleanUpTime):
-			}
+		cancel(errors.New("the session has ended"))
+		select {
+		case <-done:
+		case <-time.After(2 * cleanUpTime):
 		}
 	})
-	return func() {
+	return ctx, func() {
 		pending.Delete(done)
+		cancel(nil)
 		close(done)
 	}
 }
 
-// ReleaseAll frees all that this process keeps on clusters.
+// ReleaseAll cancels the jobs of this process on clusters, and frees all that it keeps there.
 func ReleaseAll() {
 	var releasing sync.WaitGroup
 	for _, release := range pending.Range {

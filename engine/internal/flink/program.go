@@ -33,7 +33,7 @@ func (e *execution) program() (*program, error) {
 		if file == "" {
 			file = ownExecutable()
 		}
-		opened, err := bridge.OpenProgram(file)
+		opened, err := bridge.ReadProgram(file)
 		return &program{Program: opened}, err
 	}))
 	p, err := open.(func() (*program, error))()

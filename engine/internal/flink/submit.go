@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -71,9 +72,7 @@ func (e *execution) submitWith(ctx context.Context, goal stage.Goal, program *pr
 		return nil, err
 	}
 	program.foundIn(done.folders)
-	for slot, k := range graph.Keeps {
-		e.kept[slot] = k
-	}
+	maps.Copy(e.kept, graph.Keeps)
 	return done, nil
 }
 
@@ -99,7 +98,7 @@ func (e *execution) makeJar(goal stage.Goal, graph *stage.Graph) (jar *bridge.Ja
 			jar.Rows[bridge.Subtask{Stage: number, Index: index}] = file
 		}
 	}
-	e.work.Goal = goal
+	e.work.Goal, e.work.Stages = goal, jar.Graph.Stages
 	jar.Work, err = ship.Marshal(e.work)
 	return jar, err
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/engine/internal/codec"
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/flink/bridge"
 	"github.com/sluice/sluice/engine/internal/flink/ship"
 	"github.com/sluice/sluice/engine/internal/flink/stage"
 	"github.com/sluice/sluice/engine/internal/job"
@@ -25,6 +25,7 @@ type work struct {
 	Job, Name string // Job is the same for all the jobs of an execution
 	Plan      *ship.Plan
 	Goal      stage.Goal
+	Stages    []bridge.Stage // as the client has cut them
 
 	BatchRows   int
 	MemoryLimit int64
@@ -104,7 +105,7 @@ func extractFiles(archive, folder string, archived []job.CachedFile) (files []jo
 		f.Path = filepath.Join(folder, filepath.FromSlash(f.Path))
 		files = append(files, f)
 	}
-	return files, os.CopyFS(folder, fs.FS(reader))
+	return files, os.CopyFS(folder, reader)
 }
 
 // A localZone is the client's time.Local, which must mean the same to a function on any machine.

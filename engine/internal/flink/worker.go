@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -112,6 +113,8 @@ func (w *worker) describe(err error) (failure, int) {
 	return f, bridge.Failed
 }
 
+var errOtherVersion = errors.New("the program of sluice.flink.worker is not of the client's version")
+
 // load returns the subtask's stage.
 func (w *worker) load(ctx context.Context) (*stage.Stage, error) {
 	data, err := os.ReadFile(w.path(bridge.WorkFile))
@@ -119,7 +122,7 @@ func (w *worker) load(ctx context.Context) (*stage.Stage, error) {
 		return nil, err
 	}
 	if err := ship.Unmarshal(data, &w.work); err != nil {
-		return nil, finalError{fmt.Errorf("the worker is not of the client's version of Sluice: %w", err)}
+		return nil, finalError{fmt.Errorf("%w: %w", errOtherVersion, err)}
 	}
 	time.Local = w.work.Zone.location()
 	if w.roots, err = w.work.Plan.Unpack(w.builder); err != nil {
@@ -128,6 +131,9 @@ func (w *worker) load(ctx context.Context) (*stage.Stage, error) {
 	graph, err := stage.Cut(w.roots, w.work.Goal)
 	if err != nil {
 		return nil, finalError{err}
+	}
+	if !reflect.DeepEqual(graph.Bridged(), w.work.Stages) {
+		return nil, finalError{errOtherVersion}
 	}
 	s := graph.Stages[w.stage]
 	for _, node := range s.Counts {

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 
@@ -16,26 +17,25 @@ import (
 //go:embed bridge_gen.jar
 var classes []byte
 
-// A Program is the worker's executable file, held open so that replacing it changes nothing.
+// A Program is the worker's executable file, compressed once for all jobs.
 type Program struct {
-	Hash string
-	file *os.File
-	size int64
+	Hash    string
+	archive []byte
 }
 
-// OpenProgram opens an executable file.
-func OpenProgram(path string) (*Program, error) {
+// ReadProgram reads an executable file.
+func ReadProgram(path string) (*Program, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
-		_ = file.Close()
+	defer func() { _ = file.Close() }()
+	var archive bytes.Buffer
+	out, hash := newArchive(&archive), sha256.New()
+	if err := errors.Join(add(out, "worker", io.TeeReader(file, hash)), out.Close()); err != nil {
 		return nil, err
 	}
-	return &Program{Hash: hex.EncodeToString(hash.Sum(nil)), file: file, size: size}, nil
+	return &Program{Hash: hex.EncodeToString(hash.Sum(nil)), archive: archive.Bytes()}, nil
 }
 
 // A Jar is all that one job takes to the cluster.
@@ -53,32 +53,42 @@ func (j *Jar) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	bridge, err := zip.NewReader(bytes.NewReader(classes), int64(len(classes)))
-	if err != nil {
-		return err
+	out := newArchive(w)
+	if err = merge(out, classes); err == nil && j.Program != nil {
+		err = merge(out, j.Program.archive)
 	}
-	out := zip.NewWriter(w)
-	out.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
-	for _, class := range bridge.File {
-		if err := out.Copy(class); err != nil {
-			return err
-		}
-	}
-	resources := map[string]io.Reader{"graph.json": bytes.NewReader(graph), WorkFile: bytes.NewReader(j.Work), FilesFile: bytes.NewReader(j.Files)}
+	resources := map[string][]byte{"graph.json": graph, WorkFile: j.Work, FilesFile: j.Files}
 	for subtask, rows := range j.Rows {
-		resources["rows/"+subtask.String()] = bytes.NewReader(rows)
-	}
-	if j.Program != nil {
-		resources["worker"] = io.NewSectionReader(j.Program.file, 0, j.Program.size)
+		resources["rows/"+subtask.String()] = rows
 	}
 	for name, content := range resources {
-		entry, err := out.Create("job/" + name)
-		if err != nil {
-			return err
-		}
-		if _, err := io.Copy(entry, content); err != nil {
-			return err
+		if err == nil {
+			err = add(out, name, bytes.NewReader(content))
 		}
 	}
-	return out.Close()
+	return errors.Join(err, out.Close())
+}
+
+func newArchive(w io.Writer) *zip.Writer {
+	out := zip.NewWriter(w)
+	out.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	return out
+}
+
+// add adds a resource of the job.
+func add(out *zip.Writer, name string, content io.Reader) error {
+	entry, err := out.Create("job/" + name)
+	if err == nil {
+		_, err = io.Copy(entry, content)
+	}
+	return err
+}
+
+// merge adds the files of another archive, without compressing them again.
+func merge(out *zip.Writer, archive []byte) error {
+	other, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	for i := 0; err == nil && i < len(other.File); i++ {
+		err = out.Copy(other.File[i])
+	}
+	return err
 }
