@@ -137,12 +137,14 @@ func methodOr(v any, name string) reflect.Value {
 func (e *Environment) FromParallelCollection(splittable any) *DataSet {
 	const call = "FromParallelCollection"
 	var listType reflect.Type
-	var format any // iterators that are made already stay in this process
+	var format any // for a cluster's workers; plain iterators stay in this process, as those of FromCollection do
 	list := func(int) reflect.Value { return reflect.ValueOf(splittable) }
 	if split := methodOr(splittable, "Split"); !split.IsValid() {
 		listType = reflect.TypeOf(splittable)
 	} else if t := split.Type(); t.NumIn() == 1 && t.In(0) == reflect.TypeFor[int]() && t.NumOut() == 1 {
-		format = splittable
+		if reflect.TypeOf(splittable).Kind() != reflect.Func {
+			format = splittable
+		}
 		listType, list = t.Out(0), func(n int) reflect.Value { return split.Call([]reflect.Value{reflect.ValueOf(n)})[0] }
 	}
 	if listType == nil || listType.Kind() != reflect.Slice || yields(listType.Elem()) == nil {
