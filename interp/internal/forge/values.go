@@ -49,6 +49,8 @@ func Load[T any](v reflect.Value) T {
 func Store(to, v reflect.Value) {
 	target, raw := (*value)(unsafe.Pointer(&to)), (*value)(unsafe.Pointer(&v))
 	switch {
+	case raw.typ.size != target.typ.size || (raw.typ.ptrBytes == 0) != (target.typ.ptrBytes == 0):
+		panic("a " + v.Type().String() + " cannot be stored as a " + to.Type().String() + ", which is a fault in Sluice")
 	case raw.flags&valueIndirect == 0:
 		*(*unsafe.Pointer)(target.ptr) = raw.ptr
 	case target.typ.ptrBytes == 0 && target.typ.size == word:

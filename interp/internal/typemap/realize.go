@@ -173,7 +173,7 @@ func (r *Realizer) named(t *types.Named) reflect.Type {
 	case obj.Pkg() == nil && obj.Name() == "error":
 		return reflect.TypeFor[error]()
 	case obj.Pkg() == nil || obj.Pkg().Path() == "$ssa":
-		return reflect.TypeFor[struct{}]() // SSA's own, for a list of deferred calls
+		return r.Type(t.Underlying()) // SSA's own, for a list of deferred calls
 	case r.isCompiled(t):
 		return r.compiledType(t)
 	case obj.Pkg() != r.pkg && r.library.Generic(obj.Pkg()) == nil && t.NumMethods() > 0:
