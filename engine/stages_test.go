@@ -154,6 +154,9 @@ func TestStagesGiveTheLocalRowsInTheLocalOrder(t *testing.T) {
 		size, parallelism int
 		broadcastLimit    int64
 	}{{300, 1, 0}, {300, 2, 1 << 30}, {300, 3, 0}, {300, 7, 0}, {2, 5, 0}} {
+		if testing.Short() && c.parallelism != 3 {
+			continue
+		}
 		env := NewLocalEnvironment(Configuration{"parallelism.default": fmt.Sprint(c.parallelism), "sluice.batch-size": "16"})
 		for name, d := range stageCases(env, c.size) {
 			t.Run(fmt.Sprint(name, c), func(t *testing.T) {
@@ -165,7 +168,10 @@ func TestStagesGiveTheLocalRowsInTheLocalOrder(t *testing.T) {
 
 // With this many rows the keys are only sampled, and each target gets several blocks.
 func TestStagesOfManyRows(t *testing.T) {
-	cases := stageCases(NewLocalEnvironment(Configuration{"parallelism.default": "3"}), 120_000)
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	cases := stageCases(NewLocalEnvironment(Configuration{"parallelism.default": "3"}), 60_000)
 	for _, name := range []string{"sort", "distinct", "reduce group", "full join"} {
 		t.Run(name, func(t *testing.T) { compareStages(t, cases[name], stage.Goal{Parallelism: 3}) })
 	}

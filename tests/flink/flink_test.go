@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,16 +26,13 @@ import (
 // quickStart suits a JVM that lives for minutes and runs small jobs.
 const quickStart = "-XX:TieredStopAtLevel=1"
 
-// sideBySide runs tests at once, and returns when all have ended.
+// sideBySide runs tests all at once, since each mostly waits for the cluster, and returns when all have ended.
 func sideBySide(t *testing.T, tests map[string]func(*testing.T)) {
-	t.Run("together", func(t *testing.T) {
-		for name, test := range tests {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t)
-			})
-		}
-	})
+	var running sync.WaitGroup
+	for name, test := range tests {
+		running.Go(func() { t.Run(name, test) })
+	}
+	running.Wait()
 }
 
 func TestFlink1(t *testing.T) {

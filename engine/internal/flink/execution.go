@@ -123,7 +123,7 @@ func folderOf(root *plan.Node) *output.File {
 // mostSupplied bounds the rows that travel in a job's jar, which every TaskManager gets whole.
 const mostSupplied = 256 << 20
 
-// readOwnSources reads the columns that the job needs of the sources that only the client has.
+// readOwnSources reads the sources that only the client has.
 func (e *execution) readOwnSources(ctx context.Context) error {
 	optimized := plan.Optimize(e.sinks, false)
 	for _, n := range optimized.Nodes {
