@@ -78,6 +78,24 @@ Value       rows
 	}
 }
 
+func TestTextTimeAxisNamesEachDay(t *testing.T) {
+	type reading struct {
+		At time.Time
+		Y  float64
+	}
+	start := time.Date(2015, 5, 17, 10, 0, 0, 0, time.UTC)
+	for width := 60; width <= 120; width++ {
+		o, err := Line(from(reading{start, 1}, reading{start.Add(83 * time.Hour), 2}), "At", "Y").Draw(display.Layout{Width: width})
+		if err != nil {
+			t.Fatal(err)
+		}
+		// A bare clock belongs to the last day that was named.
+		if strings.Contains(o.Text, "12:00") && !strings.Contains(o.Text, "18 May") {
+			t.Fatalf("at width %d a day has no label:\n%s", width, o.Text)
+		}
+	}
+}
+
 func TestLinesAreSortedAndSkipGaps(t *testing.T) {
 	f := gathered(t, Line(from(point{3, 30}, point{1, 10}, point{2, math.NaN()}, point{0, 5}), "X", "Y"))
 	if got, want := f.Series[0].Points, []figure.Point{{X: 0, Y: 5}, {X: 1, Y: 10}, {X: 3, Y: 30}}; !slices.Equal(got, want) {

@@ -124,17 +124,29 @@ func (c *canvas) shade(points []figure.Point) {
 	}
 }
 
-// xAxis returns the rule and the labels below it. A label that would touch the one before is left out.
+// xAxis returns the rule and the labels below it. Where labels would touch, it takes fewer
+// ticks: a time's label may name its day only once, so leaving one out would mislead.
 func (c *canvas) xAxis(length int) (rule, labels string) {
-	line := []rune(strings.Repeat("─", length))
-	for _, tick := range c.x.Ticks(max(length/9, 2)) {
+	for n := max(length/9, 2); ; n-- {
+		if rule, labels, all := c.labelled(c.x.Ticks(n), length); all || n == 1 || len(c.x.Categories) > 0 {
+			return rule, labels
+		}
+	}
+}
+
+// labelled leaves out a label that would touch the one before, and reports whether it had room for all.
+func (c *canvas) labelled(ticks []figure.Tick, length int) (rule, labels string, all bool) {
+	line, all := []rune(strings.Repeat("─", length)), true
+	for _, tick := range ticks {
 		x, _ := c.dot(tick.At, c.y.Min)
 		label := shorten(tick.Label, length/2)
 		start := min(max(x/2-cells(label)/2, 0), length-cells(label))
-		if labels == "" || start >= cells(labels)+2 {
-			line[x/2] = '┬'
-			labels = alignLeft(labels, start) + label
+		if labels != "" && start < cells(labels)+2 {
+			all = false
+			continue
 		}
+		line[x/2] = '┬'
+		labels = alignLeft(labels, start) + label
 	}
-	return string(line), labels
+	return string(line), labels, all
 }

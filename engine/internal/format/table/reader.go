@@ -92,7 +92,11 @@ func (s *Source) open(ctx context.Context, request source.Request, columns []int
 		}
 		r.plans = append(r.plans, p)
 		if c := &s.Columns[p.from]; s.Want == nil && !s.AllText && (c.Reading.Doubt != "" || cell.Spoiled(&c.Guess)) {
-			r.notify(fmt.Sprintf("%s: column %q is %s", s.Input.Location, c.Name, s.ColumnNote(i)))
+			notice := fmt.Sprintf("%s: column %q is %s", s.Input.Location, c.Name, s.ColumnNote(i))
+			if c.Reading.Doubt == "" {
+				notice += "; to parse it, use As with SkipInvalid or Null"
+			}
+			r.notify(notice)
 		} else if note := s.paddingNote(p.from); note != "" && p.parser.Type.Kind == column.String && !s.AllText {
 			r.notify(fmt.Sprintf("%s: column %q is %s", s.Input.Location, c.Name, note))
 		}
