@@ -107,10 +107,24 @@ func descriptorSize(kind reflect.Kind) uintptr {
 	case reflect.Struct, reflect.Interface:
 		return size + 4*word
 	case reflect.Map:
-		return size + 8*word
+		return mapDescriptorSize()
 	}
 	return size
 }
+
+// mapDescriptorSize is measured, since maps change with most Go releases: a probe's
+// uncommon part begins with the same package path as that of any other probe.
+var mapDescriptorSize = sync.OnceValue(func() uintptr {
+	pkgPathAt := func(t reflect.Type, offset uintptr) int32 {
+		return (*uncommon)(unsafe.Add(unsafe.Pointer(headerOf(t)), offset)).pkgPath
+	}
+	size := unsafe.Sizeof(header{})
+	wanted := pkgPathAt(reflect.TypeFor[probeInt](), size)
+	for size < 32*word && pkgPathAt(reflect.TypeFor[probeMap](), size) != wanted {
+		size += word
+	}
+	return size
+})
 
 func headerOf(t reflect.Type) *header {
 	return (*header)((*Words)(unsafe.Pointer(&t)).Data)
