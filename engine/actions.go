@@ -47,7 +47,7 @@ func (d *DataSet) print(toErr bool) error {
 	if err != nil {
 		return err
 	}
-	printed := d.with(node, nil, version)
+	printed := d.derived(node, nil, version)
 	printed.action = "Print"
 	return currentConsole().Print(printed, toErr)
 }

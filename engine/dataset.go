@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -53,12 +54,12 @@ func (d *DataSet) Environment() *Environment { return d.env }
 // fail returns a DataSet that has the error of d, or else err as that of a call.
 func (d *DataSet) fail(call string, err error) *DataSet {
 	if earlier := d.Err(); earlier != nil {
-		return d.with(nil, earlier, 0)
+		return d.derived(nil, earlier, 0)
 	}
-	return d.with(nil, fmt.Errorf("%s: %w", call, err), 0)
+	return d.derived(nil, fmt.Errorf("%s: %w", call, err), 0)
 }
 
-func (d *DataSet) with(node *plan.Node, err error, version int64) *DataSet {
+func (d *DataSet) derived(node *plan.Node, err error, version int64) *DataSet {
 	if d == nil || d.env == nil {
 		return new(Environment).failed(err)
 	}
@@ -72,7 +73,7 @@ func (d *DataSet) apply(op plan.Op, others ...*DataSet) *DataSet {
 	for _, in := range append([]*DataSet{d}, others...) {
 		node, err := in.current()
 		if err != nil {
-			return d.with(nil, err, 0)
+			return d.derived(nil, err, 0)
 		}
 		if in.env != d.env {
 			name, _ := op.Label()
@@ -84,7 +85,23 @@ func (d *DataSet) apply(op plan.Op, others ...*DataSet) *DataSet {
 	if err != nil && findLateColumns(err, inputs...) {
 		return d.apply(op, others...)
 	}
-	return d.with(node, err, version)
+	return d.derived(node, withReasonsForText(err, inputs), version)
+}
+
+// withReasonsForText adds to an error about the type of a column why its reader made it text.
+func withReasonsForText(err error, inputs []*plan.Node) error {
+	if _, missing := errors.AsType[*names.NotFoundError](err); err == nil || missing {
+		return err
+	}
+	message := err.Error()
+	for _, in := range inputs {
+		for c, f := range in.Schema {
+			if note := columnNote(in, c); strings.HasPrefix(note, "text, ") && strings.Contains(message, strconv.Quote(f.Name)) {
+				err = fmt.Errorf("%w\n  note: column %q is %s", err, f.Name, note)
+			}
+		}
+	}
+	return err
 }
 
 // findLateColumns answers a column that was not found by reading whole the inputs whose
@@ -113,13 +130,13 @@ func (d *DataSet) edit(f func(*plan.Node)) *DataSet {
 	version := plan.Widenings()
 	node, err := d.current()
 	if err != nil {
-		return d.with(nil, err, 0)
+		return d.derived(nil, err, 0)
 	}
 	changed := *node
 	changed.ID = plan.NewID()
 	f(&changed)
 	node, err = plan.Build(changed)
-	return d.with(node, err, version)
+	return d.derived(node, err, version)
 }
 
 // Name names the last operator, in plans, figures and messages.

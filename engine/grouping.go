@@ -46,7 +46,7 @@ func (g *Grouping) String() string {
 func (g *Grouping) keyed() (*DataSet, []string) {
 	switch {
 	case g.err != nil:
-		return g.set.with(nil, g.err, 0), nil
+		return g.set.derived(nil, g.err, 0), nil
 	case g.keys == nil:
 		return g.set, nil
 	}

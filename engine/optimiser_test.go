@@ -132,3 +132,21 @@ func TestLateKeyCanBeNamed(t *testing.T) {
 	path := fileWith(t, "late.jsonl", strings.Repeat(line, 20_000)+`{"late": 5}`)
 	wantEqual(t, collect[int](t, local("2").ReadJSON(path).Sum("late")), "[5]")
 }
+
+func TestFirstRowsOfAnInputThatIsUsedTwice(t *testing.T) {
+	endless := local("3").GenerateSequence(1, 1<<60)
+	wantEqual(t, collect[int](t, endless.Union(endless).First(2)), "[1 2]")
+
+	doubled := endless.Map(func(n int) int { return 2 * n })
+	rows, err := doubled.Filter(func(n int) bool { return n > 4 }).Union(doubled).Rebalance().Preview(2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, rows.Values, "[[6] [8]]")
+
+	// Outside a preview, a function's rows are still computed once.
+	var calls atomic.Int64
+	few := endless.First(3).Map(counting(&calls))
+	wantEqual(t, collect[int](t, few.Union(few).First(5)), "[1 2 3 1 2]")
+	wantEqual(t, calls.Load(), "3")
+}

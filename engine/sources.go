@@ -160,7 +160,10 @@ func (e *Environment) FromParallelCollection(splittable any) *DataSet {
 
 // GenerateSequence returns the int64 values from from to to, both included.
 func (e *Environment) GenerateSequence(from, to int64) *DataSet {
-	if from > to || from == math.MinInt64 && to == math.MaxInt64 {
+	if from == math.MinInt64 && to == math.MaxInt64 {
+		return e.failed(errors.New("GenerateSequence: every int64 is too many to count: leave one out"))
+	}
+	if from > to {
 		return e.failed(fmt.Errorf("GenerateSequence: cannot count from %d to %d: the first must not be above the last", from, to))
 	}
 	return e.fromSource(values.Sequence{From: from, To: to}, nil)
@@ -243,9 +246,20 @@ func (e *Environment) CreateInput(format InputFormat) *DataSet {
 
 // ReadFile returns a DataSet of the records that a format makes of each file at path, which
 // may be a folder, a glob or a URI. The format gets the file decompressed, and may be called for several at once.
+// The options of a built-in reader, such as [CSVOptions], stand for that reader.
 //
 //	Read(r io.Reader, emit func(T)) error
 func (e *Environment) ReadFile(format InputFormat, path string) *DataSet {
+	switch options := format.(type) {
+	case CSVOptions:
+		return e.ReadCSV(path, options)
+	case TextOptions:
+		return e.ReadText(path, options)
+	case JSONOptions:
+		return e.ReadJSON(path, options)
+	case ParquetOptions:
+		return e.ReadParquet(path, options)
+	}
 	at, err := vfs.Parse(path)
 	if err != nil {
 		return e.failed(err)

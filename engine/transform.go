@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/bind"
+	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/plan"
 	"github.com/sluice/sluice/engine/internal/source"
 )
@@ -39,7 +42,8 @@ func (d *DataSet) Filter(f any, args ...any) *DataSet {
 	return d.call(plan.Call{Mode: plan.Filter}, f, args)
 }
 
-// WithColumn adds a column of f's results, or replaces the one of that name. args are as for [DataSet.Map].
+// WithColumn adds a column of f's results, or replaces the column or nested field of that name.
+// args are as for [DataSet.Map].
 //
 //	f: func(T) U
 func (d *DataSet) WithColumn(name string, f any, args ...any) *DataSet {
@@ -104,12 +108,12 @@ func (d *DataSet) Select(columns ...string) *DataSet {
 	return d.apply(plan.Select{Columns: slices.Clone(columns)})
 }
 
-// Drop leaves out the named columns.
+// Drop leaves out the named columns, or nested fields.
 func (d *DataSet) Drop(columns ...string) *DataSet {
 	return d.apply(plan.Drop{Columns: slices.Clone(columns)})
 }
 
-// Rename gives a column another name.
+// Rename gives a column another name. A nested field leaves its object, and becomes a column.
 func (d *DataSet) Rename(from, to string) *DataSet { return d.apply(plan.Rename{Old: from, New: to}) }
 
 // DropNull leaves out the rows that miss a value in any of the named columns, or in any at all if none is named.
@@ -144,24 +148,58 @@ func (d *DataSet) Union(others ...*DataSet) *DataSet { return d.apply(plan.Union
 
 // Sample keeps each record with probability fraction. With replacement, that is the expected number of its copies.
 // The records keep their order, and are the same in every job. Without a seed, one is chosen now.
-func (d *DataSet) Sample(withReplacement bool, fraction float64, seed ...int64) *DataSet {
-	return d.apply(plan.Sample{Replace: withReplacement, Fraction: fraction, Seed: seedOf(seed)})
+//
+//	Sample(fraction)
+//	Sample(fraction, seed)
+//	Sample(withReplacement, fraction, seed), where the seed may be left out too
+func (d *DataSet) Sample(args ...any) *DataSet {
+	replace, fraction, seed, err := sampleArguments[float64]("fraction", args)
+	if err != nil {
+		return d.fail("Sample", err)
+	}
+	return d.apply(plan.Sample{Replace: replace, Fraction: fraction, Seed: seed})
 }
 
 // SampleWithSize is [DataSet.Sample] for exactly n records, or all if there are fewer and none is replaced.
-func (d *DataSet) SampleWithSize(withReplacement bool, n int, seed ...int64) *DataSet {
-	return d.apply(plan.SampleWithSize{Replace: withReplacement, N: int64(n), Seed: seedOf(seed)})
-}
-
-func seedOf(given []int64) int64 {
-	if len(given) > 0 {
-		return given[0]
+// It takes n in place of the fraction.
+func (d *DataSet) SampleWithSize(args ...any) *DataSet {
+	replace, n, seed, err := sampleArguments[int64]("n", args)
+	if err != nil {
+		return d.fail("SampleWithSize", err)
 	}
-	return rand.Int64()
+	return d.apply(plan.SampleWithSize{Replace: replace, N: n, Seed: seed})
 }
 
-// ZipWithIndex numbers the records from 0, in order, in a new first column Index.
-func (d *DataSet) ZipWithIndex() *DataSet { return d.apply(plan.ZipWithIndex{}) }
+func sampleArguments[T int64 | float64](sizeName string, args []any) (replace bool, size T, seed int64, err error) {
+	seed = rand.Int64()
+	if len(args) > 0 {
+		if flag, ok := args[0].(bool); ok {
+			replace, args = flag, args[1:]
+		}
+	}
+	if len(args) == 0 || len(args) > 2 || !toNumber(args[0], &size) || len(args) == 2 && !toNumber(args[1], &seed) {
+		err = fmt.Errorf("want the arguments (%[1]s), (%[1]s, seed) or (withReplacement, %[1]s, seed)", sizeName)
+	}
+	return replace, size, seed, err
+}
+
+// toNumber sets *to to x, if that is a number that fits exactly.
+func toNumber[T int64 | float64](x any, to *T) bool {
+	v, err := column.FromValues(column.TypeOf(reflect.TypeFor[T]()), x)
+	if err != nil || v.IsNull(0) {
+		return false
+	}
+	*to = v.Value(0).(T)
+	return true
+}
+
+// ZipWithIndex numbers the records from 0, in order, in a new first column: Index, unless it is given a name.
+func (d *DataSet) ZipWithIndex(name ...string) *DataSet {
+	if len(name) > 1 {
+		return d.fail("ZipWithIndex", errors.New("it takes one name at most"))
+	}
+	return d.apply(plan.ZipWithIndex{Column: cmp.Or(name...)})
+}
 
 // Describe gives a row for each column: Column, Type, Count, Missing, Distinct, Mean, StdDev, Min, Median and Max.
 func (d *DataSet) Describe() *DataSet { return d.apply(plan.Describe{}) }
@@ -201,10 +239,14 @@ func (d *DataSet) PartitionByHash(keys ...any) *DataSet { return d.partition(pla
 func (d *DataSet) PartitionByRange(keys ...any) *DataSet { return d.partition(plan.ByRange, keys) }
 
 // PartitionCustom puts each record in the partition that f gives for its key, a column name or a function.
+// Without a key, f takes the record.
 //
 //	f: func(key K, partitions int) int
-func (d *DataSet) PartitionCustom(f, key any) *DataSet {
-	keyed, columns := d.keyed(string(plan.Custom), []any{key})
+func (d *DataSet) PartitionCustom(f any, key ...any) *DataSet {
+	keyed, columns := d, []string(nil)
+	if len(key) > 0 {
+		keyed, columns = d.keyed(string(plan.Custom), key)
+	}
 	return keyed.apply(plan.Partition{Layout: plan.Custom, Keys: columns, Function: plan.Function{Func: f}})
 }
 
@@ -234,7 +276,7 @@ func (d *DataSet) Iterate(maxSteps int, step any) *DataSet {
 		return d.fail("Iterate", bind.ShapeError(step, "func(*engine.DataSet) *engine.DataSet, or with a second result for the criterion"))
 	}
 	op := plan.Iterate{Loop: plan.NewID(), Max: maxSteps}
-	current := d.apply(plan.LoopVar{Loop: op.Loop, Role: plan.Current})
+	current := d.loopVar("Iterate", op.Loop, plan.Current)
 	switch {
 	case current.Err() != nil:
 		return current
@@ -253,8 +295,8 @@ func (d *DataSet) IterateDelta(workset *DataSet, maxSteps int, keys []string, st
 		return d.fail("IterateDelta", errors.New("the step is nil"))
 	}
 	op := plan.IterateDelta{Loop: plan.NewID(), Max: maxSteps, Keys: slices.Clone(keys)}
-	solution := d.apply(plan.LoopVar{Loop: op.Loop, Role: plan.Solution})
-	work := workset.apply(plan.LoopVar{Loop: op.Loop, Role: plan.Workset})
+	solution := d.loopVar("IterateDelta", op.Loop, plan.Solution)
+	work := workset.loopVar("IterateDelta", op.Loop, plan.Workset)
 	for _, variable := range []*DataSet{solution, work} {
 		if variable.Err() != nil {
 			return variable
@@ -262,4 +304,12 @@ func (d *DataSet) IterateDelta(workset *DataSet, maxSteps int, keys []string, st
 	}
 	delta, next := step(solution, work)
 	return d.apply(op, workset, delta, next)
+}
+
+// loopVar returns the variable of a loop that starts from d.
+func (d *DataSet) loopVar(call string, loop int64, role plan.Role) *DataSet {
+	if node, err := d.current(); err == nil && node.Loop != 0 {
+		return d.fail(call, errors.New("loops cannot nest: write one of them as a Go for loop"))
+	}
+	return d.apply(plan.LoopVar{Loop: loop, Role: role})
 }

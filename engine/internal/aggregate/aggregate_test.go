@@ -170,13 +170,13 @@ func TestEdges(t *testing.T) {
 		values []any
 		want   string
 	}{
-		{aggregate.Spec{Func: aggregate.Sum, Name: "n"}, []any{most, int64(1)}, `the Sum for column "n" overflows int64`},
+		{aggregate.Spec{Func: aggregate.Sum, Name: "Sum(n)"}, []any{most, int64(1)}, `Sum(n) overflows int64`},
 		{aggregate.Spec{Func: aggregate.Sum}, []any{most, most, -most}, "int64 9223372036854775807"},
 		{aggregate.Spec{Func: aggregate.Sum}, []any{uint64(most), uint64(most)}, "uint64 18446744073709551614"},
 		{aggregate.Spec{Func: aggregate.Sum}, []any{uint64(math.MaxUint64), uint64(1)}, "overflows uint64"},
 		{aggregate.Spec{Func: aggregate.Sum}, []any{int8(100), int8(100)}, "int64 200"},
 		{aggregate.Spec{Func: aggregate.Sum}, []any{true, false, true}, "int64 2"},
-		{aggregate.Spec{Func: aggregate.Sum}, []any{"a"}, `Sum needs numbers, but column "v" is string`},
+		{aggregate.Spec{Func: aggregate.Sum}, []any{"a"}, `column "v" is string, but Sum needs numbers`},
 		{aggregate.Spec{Func: aggregate.Mean}, []any{most, most}, "float64 9.223372036854776e+18"},
 		{aggregate.Spec{Func: aggregate.Mean}, []any{time.Second, 2 * time.Second}, "time.Duration 1.5s"},
 		{aggregate.Spec{Func: aggregate.StdDev}, []any{1e9 + 1, 1e9 + 2, 1e9 + 3}, "float64 1"},

@@ -101,7 +101,7 @@ func ResultType(spec Spec, schema column.Schema) (*column.Type, error) {
 	}
 	switch {
 	case !t.Numeric() && t.Kind != column.Bool:
-		return nil, fmt.Errorf("%s needs numbers, but column %q is %s", spec.Func, in.Name, t)
+		return nil, fmt.Errorf("column %q is %s, but %s needs numbers", in.Name, t, spec.Func)
 	case spec.Func == Quantile && !(spec.Q >= 0 && spec.Q <= 1):
 		return nil, fmt.Errorf("the quantile of column %q must be from 0 to 1, not %v", in.Name, spec.Q)
 	case spec.Func == Sum || spec.Func == CumSum:
@@ -133,5 +133,5 @@ func sumType(t *column.Type) *column.Type {
 }
 
 func overflow(spec Spec, t *column.Type) error {
-	return fmt.Errorf("the %s for column %q overflows %s: convert the column to float64 first", spec.Func, spec.Name, t)
+	return fmt.Errorf("%s overflows %s: convert the column to float64 first", spec.Name, t)
 }

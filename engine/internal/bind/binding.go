@@ -40,7 +40,7 @@ func Load(records column.Slots, n int, need []bool) *column.Batch {
 	b := &column.Batch{Len: n, Cols: make([]*column.Vector, len(fields))}
 	for c, f := range fields {
 		if need == nil || need[c] {
-			b.Cols[c] = column.Load(records.Field(f), n)
+			b.Cols[c] = column.LoadField(records, f, n)
 		}
 	}
 	return b
@@ -88,6 +88,7 @@ func Bind(t reflect.Type, s column.Schema, record reflect.Type) (*Binding, error
 
 // BindColumn ties t to one column.
 func BindColumn(t reflect.Type, ref Ref) (*Binding, error) {
+	ref = ref.Adapted(column.TypeOf(t))
 	return &Binding{Type: t, Refs: []Ref{ref}}, Fits(ref.Field, t)
 }
 
@@ -108,6 +109,7 @@ func bindFields(t, row reflect.Type, s column.Schema) (*Binding, error) {
 	for _, f := range b.fields {
 		ref, err := Resolve(s, f.Name)
 		if err == nil {
+			ref = ref.Adapted(f.Type)
 			err = Fits(ref.Field, f.Go)
 		}
 		if err != nil {

@@ -50,11 +50,24 @@ func (r Ref) In(b *column.Batch) *column.Vector {
 	for _, child := range r.Path {
 		v = v.Children[child]
 	}
+	if r.Field.Blank && v.Type.Kind != r.Field.Type.Kind {
+		return column.Nulls(r.Field.Type, v.Len)
+	}
 	return v
 }
 
+// Adapted returns r as missing values of type t, if its column is blank and text would not do.
+func (r Ref) Adapted(t *column.Type) Ref {
+	if r.Field.Blank && column.CanStore(r.Field.Type, t.Go) != nil {
+		r.Field.Type = t
+	}
+	return r
+}
+
 // Same reports whether r and other name the same values.
-func (r Ref) Same(other Ref) bool { return r.Col == other.Col && slices.Equal(r.Path, other.Path) }
+func (r Ref) Same(other Ref) bool {
+	return r.Col == other.Col && slices.Equal(r.Path, other.Path) && (!r.Field.Blank || r.Field.Type == other.Field.Type)
+}
 
 // Resolve finds a name, which may be a dotted path, in s.
 func Resolve(s column.Schema, name string) (Ref, error) {

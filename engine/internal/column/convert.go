@@ -70,7 +70,7 @@ func CanStore(t *Type, to reflect.Type) error {
 		return CanStore(t, to.Elem())
 	case t.Go.Kind() == reflect.Map && to.Kind() == reflect.Map:
 		return nil
-	case t.Kind == Opaque && (t.Go == goObject && want.Kind == Struct):
+	case t.Kind == Opaque && t.Go == goObject && want.Kind == Struct, t.Kind == String && want.Unmarshals():
 		return nil
 	case t.Kind == Opaque || !storable(t.Kind, want.Kind):
 		return mismatch(t, to)

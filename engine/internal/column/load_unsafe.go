@@ -40,6 +40,10 @@ func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b
 // values still share memory with the originals.
 func Load(src Slots, n int) *Vector { return load(TypeOf(src.Type), src, n) }
 
+// LoadField is [Load] for one field of n structs. The vector has the type of f, which
+// in a struct that refers to itself is not the one that the field would have alone.
+func LoadField(structs Slots, f Field, n int) *Vector { return load(f.Type, structs.Field(f), n) }
+
 func load(t *Type, src Slots, n int) *Vector {
 	if src.Type != t.Go {
 		return loadPointers(t, src, n)
@@ -58,7 +62,7 @@ func load(t *Type, src Slots, n int) *Vector {
 		v.Spans, v.Data = loadStrings(src, n)
 	case Struct:
 		for _, f := range t.Fields {
-			v.Children = append(v.Children, load(f.Type, src.Field(f), n))
+			v.Children = append(v.Children, LoadField(src, f, n))
 		}
 	case List:
 		return loadLists(t, src, n)

@@ -13,6 +13,10 @@ type Field struct {
 	Type     *Type
 	Nullable bool // whether values may be missing; advice for display, which no operator relies on
 
+	// Blank says that a reader has seen no value in the column, so it is text only for want of
+	// a type, and may be taken as any. The first value that a job meets has the plan built again.
+	Blank bool
+
 	// For the fields of a Go struct: the declared type, pointer included, and its place.
 	Go     reflect.Type
 	Offset uintptr

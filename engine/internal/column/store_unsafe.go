@@ -1,6 +1,8 @@
 package column
 
 import (
+	"encoding"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -24,6 +26,9 @@ func Store(v *Vector, dst Slots) error {
 		return storePointers(v, dst)
 	}
 	want := TypeOf(to)
+	if want.Unmarshals() {
+		return storeObjects(v, dst)
+	}
 	if !storable(v.Type.Kind, want.Kind) {
 		return &ValueError{Reason: mismatch(v.Type, to).Error()}
 	}
@@ -193,6 +198,11 @@ func storeObject(x any, dst Slots) error {
 		return storeMap(value, slot)
 	case value.Type() == goObject && want.Kind == Struct:
 		return storeMembers(x.(map[string]any), want, dst)
+	case want.Unmarshals() && (value.Kind() == reflect.String || value.CanInt()):
+		slot.SetZero()
+		if err := slot.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(fmt.Append(nil, x)); err != nil {
+			return valueError(0, "%#v does not fit %s: %v", x, GoName(dst.Type), err)
+		}
 	case want.Kind != Opaque && TypeOf(value.Type()).Kind != Opaque:
 		return Store(single(x), dst)
 	default:

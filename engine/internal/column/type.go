@@ -78,6 +78,15 @@ func ListOf(elem *Type) *Type { return &Type{Kind: List, Go: goList, Elem: elem}
 // Numeric reports whether the values are integers or floats.
 func (t *Type) Numeric() bool { return t.Kind == Int || t.Kind == Uint || t.Kind == Float }
 
+// Unmarshals reports whether t is a library's type that reads itself from text, as netip.Addr does.
+func (t *Type) Unmarshals() bool {
+	base := t.Go
+	if base.Kind() == reflect.Pointer {
+		base = base.Elem()
+	}
+	return t.Kind == Opaque && reflect.PointerTo(base).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
 // Equal reports whether t and u describe the same values.
 func (t *Type) Equal(u *Type) bool {
 	if t == u {
@@ -142,6 +151,9 @@ func describe(t reflect.Type, outer []reflect.Type) *Type {
 			return elem
 		}
 	case reflect.Slice, reflect.Array:
+		if t.Elem().Kind() == reflect.Uint8 && t.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+			break // as in net.IP and a UUID, which are known by their text
+		}
 		if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
 			typ.Kind = Bytes
 		} else {

@@ -315,6 +315,9 @@ func (r *rowCaller) combine(b *column.Batch, called []int32, results column.Slot
 		}
 		made = mapColumns(made, b.Len, func(v *column.Vector) *column.Vector { return v.TakeOrNull(source) })
 	}
+	if nested := n.Keys[1]; nested != nil && need[first] {
+		made.Cols[0] = withField(b.Cols[first], n.Schema[first].Type, nested[0].Path, made.Cols[0])
+	}
 	copy(out.Cols[first:], made.Cols)
 	return out
 }

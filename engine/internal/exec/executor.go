@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -200,7 +201,9 @@ func (a *attempt) hasRead(n *plan.Node) bool {
 func (a *attempt) notice(text string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.notices = append(a.notices, text)
+	if !slices.Contains(a.notices, text) { // a file may be read more than once
+		a.notices = append(a.notices, text)
+	}
 }
 
 // parallelism returns the number of subtasks of n.

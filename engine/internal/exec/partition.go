@@ -17,8 +17,11 @@ func (s *scope) partition(n *plan.Node, op plan.Partition, in flow) (flow, error
 	partitions := s.parallelism(n)
 	switch op.Layout {
 	case plan.Rebalance:
+		if s.plan.Of(n).Bypass {
+			return in.then(s.passing(n)), nil
+		}
 		in, err := s.evenly(n, in)
-		return in.then(eachBatch(n, func(b *column.Batch) (*column.Batch, error) { return s.passed(n, b), nil })), err
+		return in.then(s.passing(n)), err
 	case plan.ByRange:
 		return s.partitionByRange(n, in)
 	case plan.ByHash:

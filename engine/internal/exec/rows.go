@@ -39,17 +39,23 @@ func (s *scope) passed(n *plan.Node, b *column.Batch) *column.Batch {
 	return out
 }
 
+// passing returns the stage of an operator that only passes columns on.
+func (s *scope) passing(n *plan.Node) *stage {
+	return eachBatch(n, func(b *column.Batch) (*column.Batch, error) { return s.passed(n, b), nil })
+}
+
 // rowStage returns the stage of an operator that needs nothing but each row and its number, or nil.
 func (s *scope) rowStage(n *plan.Node) *stage {
 	switch op := n.Op.(type) {
-	case plan.Select, plan.Drop, plan.Rename:
-		return eachBatch(n, func(b *column.Batch) (*column.Batch, error) { return s.passed(n, b), nil })
-	case plan.As:
+	case plan.Select:
+		return s.passing(n)
+	case plan.As, plan.Drop, plan.Rename: // the last two change the type of an object that loses a field
+		_, strict := op.(plan.As)
 		refs := make([]bind.Ref, len(n.Origins))
 		for c, origin := range n.Origins {
 			refs[c] = origin.Ref
 		}
-		return eachBatch(n, func(b *column.Batch) (*column.Batch, error) { return convert(b, refs, n.Schema, true) })
+		return eachBatch(n, func(b *column.Batch) (*column.Batch, error) { return convert(b, refs, n.Schema, strict) })
 	case plan.DropNull:
 		return eachBatch(n, func(b *column.Batch) (*column.Batch, error) {
 			var vectors []*column.Vector
@@ -66,6 +72,9 @@ func (s *scope) rowStage(n *plan.Node) *stage {
 			out = s.passed(n, b)
 			for _, ref := range n.Keys[0] {
 				if v := b.Cols[ref.Col]; v != nil {
+					if ref.Path == nil {
+						v = ref.In(b)
+					}
 					if v, err = column.Convert(v, n.Schema[ref.Col].Type); err != nil {
 						return nil, err
 					}
@@ -121,7 +130,7 @@ func convert(b *column.Batch, refs []bind.Ref, schema column.Schema, strict bool
 			if err = column.Store(v, slots); err != nil {
 				row, err = bind.Explain(err, refs[c].Field.Name, f.Go)
 			} else {
-				v = column.Load(slots, v.Len)
+				v = column.LoadField(slots, column.Field{Type: f.Type, Go: f.Go}, v.Len)
 			}
 		default:
 			row, err = slices.Index(v.Null, true), source.MissingError(refs[c].Field.Name, column.GoName(f.Go))
@@ -192,6 +201,19 @@ func fillNull(v *column.Vector, path []int, value any) *column.Vector {
 	}
 	filler, _ := column.FromValues(v.Type, value)
 	return column.Coalesce(v, filler.Take(make([]int32, v.Len)))
+}
+
+// withField returns v as type t, with field in place of the one at a path in it.
+func withField(v *column.Vector, t *column.Type, path []int, field *column.Vector) *column.Vector {
+	if len(path) == 0 {
+		return field
+	}
+	out := &column.Vector{Type: t, Len: v.Len, Null: slices.Clone(v.Null), Children: slices.Clone(v.Children)}
+	out.Children[path[0]] = withField(v.Children[path[0]], t.Fields[path[0]].Type, path[1:], field)
+	for i, missing := range out.Null {
+		out.Null[i] = missing && field.IsNull(i)
+	}
+	return out
 }
 
 func (s *scope) unnest(n *plan.Node, b *column.Batch) *column.Batch {

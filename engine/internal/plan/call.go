@@ -198,6 +198,7 @@ func bindPair(n *Node) error {
 	return nil
 }
 
+// deriveColumn adds the results, or puts them in place of a column. If that is a nested field, it is Keys[1][0].
 func (op Call) deriveColumn(n *Node) error {
 	made := bind.FieldOf(op.Column, n.Func.Output())
 	made.Nullable = made.Nullable || op.skips(n)
@@ -207,7 +208,11 @@ func (op Call) deriveColumn(n *Node) error {
 	signs := strings.ContainsFunc(op.Column, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune(" _-", r)
 	})
-	if c, err := names.Find(op.Column, n.Schema.Names()); err == nil && (!signs || strings.EqualFold(n.Schema[c].Name, op.Column)) {
+	if ref, err := bind.Resolve(n.Schema, op.Column); err == nil && ref.Path != nil {
+		n.Keys[1] = []bind.Ref{ref}
+		n.use(0, ref)
+		n.Schema[ref.Col], n.Origins[ref.Col] = replaced(n.Schema[ref.Col], ref.Path, made), Origin{Input: Computed}
+	} else if c, err := names.Find(op.Column, n.Schema.Names()); err == nil && (!signs || strings.EqualFold(n.Schema[c].Name, op.Column)) {
 		n.Schema[c], n.Origins[c] = made, Origin{Input: Computed}
 	} else {
 		n.compute(made)
@@ -350,7 +355,7 @@ func (op Partition) derive(n *Node) error {
 	switch {
 	case op.Layout == Rebalance:
 		return nil
-	case len(op.Keys) == 0:
+	case len(op.Keys) == 0 && op.Layout != Custom:
 		return errors.New("name at least one column, or pass a key function")
 	case op.Layout == ByHash:
 		return n.bindKeys(0, op.Keys)
@@ -365,6 +370,9 @@ func (op Partition) derive(n *Node) error {
 	})
 	if err != nil {
 		return err
+	}
+	if len(op.Keys) == 0 {
+		return n.bindArg(0, n.Func.Param(0))
 	}
 	refs, err := n.resolve(0, op.Keys...)
 	if err != nil {

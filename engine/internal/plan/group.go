@@ -228,7 +228,11 @@ func (n *Node) bindAggregate(a agg.Aggregate, window bool) (column.Field, error)
 	if len(refs) > 0 {
 		bound.Spec.Col, bound.Of, result.Name = 0, refs[0], refs[0].Field.Name
 	}
-	if result.Type, err = aggregate.ResultType(bound.Spec, column.Schema{bound.Of.Field}); err != nil {
+	if result.Type, err = aggregate.ResultType(bound.Spec, column.Schema{bound.Of.Field}); err != nil && bound.Of.Field.Blank {
+		bound.Of = bound.Of.Adapted(column.Float64Type)
+		result.Type, err = aggregate.ResultType(bound.Spec, column.Schema{bound.Of.Field})
+	}
+	if err != nil {
 		return result, err
 	}
 	n.use(0, refs...)

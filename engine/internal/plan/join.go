@@ -70,8 +70,10 @@ func (n *Node) bindKeyPairs(keys [2][]string) error {
 	if len(keys[0]) == 0 || len(keys[0]) != len(keys[1]) {
 		return fmt.Errorf("the left side has %d keys and the right side %d: they need the same number, at least one", len(keys[0]), len(keys[1]))
 	}
-	for k, left := range n.Keys[0] {
-		right := n.Keys[1][k]
+	for k := range n.Keys[0] {
+		left := n.Keys[0][k].Adapted(n.Keys[1][k].Field.Type)
+		right := n.Keys[1][k].Adapted(left.Field.Type)
+		n.Keys[0][k], n.Keys[1][k] = left, right
 		if key.CheckJoin(left.Field.Type, right.Field.Type) != nil {
 			return fmt.Errorf("the left key %q is %s and the right key %q is %s: give them one type with As, or use key functions",
 				left.Field.Name, left.Field.Type, right.Field.Name, right.Field.Type)
@@ -117,6 +119,10 @@ func (op Join) deriveColumns(n *Node) {
 	for c := range n.Schema {
 		f, right := &n.Schema[c], n.SharedKey(c)
 		shared[right] = true
+		if right >= 0 && f.Blank {
+			n.Origins[c].Ref = n.Origins[c].Adapted(n.visible(1)[right].Type)
+			f.Type, f.Blank = n.Origins[c].Field.Type, n.visible(1)[right].Blank
+		}
 		f.Nullable = f.Nullable || op.MayLack(0) && (right < 0 || n.visible(1)[right].Nullable)
 		if right >= 0 && op.MayLack(0) {
 			if t := commonType(f.Type, n.visible(1)[right].Type); t != nil && t != f.Type {
@@ -218,6 +224,8 @@ func (Union) derive(n *Node) error {
 		}
 		for c, ref := range refs {
 			f := &n.Schema[c]
+			f.Type = bind.RefTo(n.Schema, c).Adapted(ref.Field.Type).Field.Type
+			f.Blank = f.Blank && ref.Field.Blank
 			t := commonType(f.Type, ref.Field.Type)
 			if t == nil {
 				return fmt.Errorf("column %q is %s in one input and %s in another: give them one type with As", f.Name, f.Type, ref.Field.Type)
@@ -248,7 +256,7 @@ func MatchColumns(want, have column.Schema) ([]bind.Ref, error) {
 		if err != nil || slices.ContainsFunc(refs[:c], func(r bind.Ref) bool { return r.Col == at }) {
 			return nil, differ
 		}
-		refs[c] = bind.RefTo(have, at)
+		refs[c] = bind.RefTo(have, at).Adapted(f.Type)
 	}
 	return refs, nil
 }

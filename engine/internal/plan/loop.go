@@ -28,9 +28,6 @@ type LoopVar struct {
 func (op LoopVar) Label() (string, string) { return string(op.Role), "of the loop" }
 
 func (op LoopVar) derive(n *Node) error {
-	if n.Loop != 0 {
-		return errors.New("loops cannot nest")
-	}
 	n.compute(n.visible(0)...)
 	n.Record, n.Loop = n.Inputs[0].Record, op.Loop
 	return nil

@@ -6,6 +6,7 @@
 // and functions that an executor needs.
 //
 //	rows.go    Read, Write, and the operators that reshape each row
+//	nested.go  the types of objects that lose or change a field
 //	call.go    the operators that call a user's function
 //	group.go   aggregates, sorts and the other operators on keys
 //	join.go    the operators on two or more inputs
@@ -101,7 +102,10 @@ func (n *Node) check() error {
 		return err
 	}
 	seen := make(map[string]bool, len(n.Schema))
-	for _, f := range n.Schema {
+	for c, f := range n.Schema {
+		if len(n.Inputs) > 0 && n.Origins[c].Input == Computed {
+			n.Schema[c].Blank = false
+		}
 		if seen[f.Name] {
 			return fmt.Errorf("two columns would be named %q", strings.TrimPrefix(f.Name, bind.Hidden))
 		}
@@ -176,15 +180,6 @@ func (n *Node) visible(i int) column.Schema { return bind.Visible(n.Inputs[i].Sc
 // resolve finds columns of input i.
 func (n *Node) resolve(i int, columns ...string) ([]bind.Ref, error) {
 	return bind.ResolveAll(n.Inputs[i].Schema, columns)
-}
-
-// resolveWhole finds a column of the first input that is not a nested field.
-func (n *Node) resolveWhole(name string) (int, error) {
-	ref, err := bind.Resolve(n.Inputs[0].Schema, name)
-	if err == nil && ref.Path != nil {
-		err = fmt.Errorf("%q is a nested field: call Unnest(%q) first", ref.Field.Name, n.Inputs[0].Schema[ref.Col].Name)
-	}
-	return ref.Col, err
 }
 
 // pass adds an output column that is ref of input i.

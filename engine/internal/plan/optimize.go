@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
 	"github.com/sluice/sluice/engine/internal/source"
+	"github.com/sluice/sluice/engine/internal/values"
 )
 
 // NoLimit is the Limit of a node whose every row may be wanted.
@@ -25,8 +26,10 @@ type Strategy struct {
 	Drain     bool // of First: read the input to its end, for the sake of its functions' effects
 	AnyOrder  bool // of Agg and Distinct: the order of its rows leaves no trace
 	BuildLeft bool // of Join: hold the left input in memory
+	Bypass    bool // of Rebalance: a glance at its first rows has no use for partitions
 
 	readers int
+	whole   bool    // whether one of its readers reads all its rows
 	size    float64 // a rough guess, in bytes
 	effects bool    // whether it or its inputs may fill accumulators
 }
@@ -78,9 +81,16 @@ func Optimize(roots []*Node, plainLoop bool) *Optimized {
 		}
 	}
 	for _, n := range slices.Backward(o.Nodes) {
-		if s := o.Of(n); s.readers > 1 {
-			_, variable := n.Op.(LoopVar)
-			s.Shared, s.Limit, s.Likely = !variable, NoLimit, 0
+		s := o.Of(n)
+		if s.readers > 1 {
+			// Rows that are kept are computed to the end, which the first few are not worth.
+			if s.Limit = NoLimit; s.whole || !n.repeatable(glance) {
+				_, variable := n.Op.(LoopVar)
+				s.Shared, s.Likely, s.readers = !variable, 0, 1
+			}
+		}
+		if partition, ok := n.Op.(Partition); ok {
+			s.Bypass = glance && s.Likely > 0 && partition.Layout == Rebalance
 		}
 		o.pushColumns(n)
 		o.pushRows(n)
@@ -91,6 +101,22 @@ func Optimize(roots []*Node, plainLoop bool) *Optimized {
 func isGlance(root *Node) bool {
 	write, ok := root.Op.(Write)
 	return ok && write.Glance
+}
+
+// repeatable reports whether n passes rows on as they come, and may be run once for each of its
+// readers. A function might give other rows the second time, which only a glance can bear.
+func (n *Node) repeatable(glance bool) bool {
+	switch op := n.Op.(type) {
+	case Read:
+		_, files := op.Source.(source.Guesser)
+		_, numbers := op.Source.(values.Sequence)
+		return files || numbers
+	case Select, Drop, Rename, FillNull, DropNull, As, Compute, Unnest, Union:
+		return true
+	case Call:
+		return glance
+	}
+	return false
 }
 
 // pushColumns marks the input columns that n needs.
@@ -131,18 +157,19 @@ func (o *Optimized) pushRows(n *Node) {
 	limit, likely, ordered := o.wants(n, s)
 	for i, in := range n.Inputs {
 		input := o.Of(in)
-		if input.readers++; n.repeats(i) && in.Loop == 0 {
-			input.readers++
+		if input.readers += max(s.readers, 1); n.repeats(i) && in.Loop == 0 {
+			input.readers, input.whole = input.readers+1, true
 		}
 		input.AnyOrder = input.readers == 1 && (n.ordersGroups() || !ordered && n.mergesAlike())
 		if i >= len(n.Inputs)-len(n.Broadcasts) {
-			input.Ordered = true
+			input.Ordered, input.whole = true, true
 			continue
 		}
 		input.Limit, input.Likely, input.Ordered = limit, likely, input.Ordered || ordered
 		if _, join := n.Op.(Join); join && s.BuildLeft == (i == 0) {
 			input.Likely = 0
 		}
+		input.whole = input.whole || input.Likely == 0
 	}
 }
 
@@ -204,6 +231,10 @@ func (o *Optimized) wants(n *Node, s *Strategy) (limit, likely int64, ordered bo
 		return NoLimit, s.Likely, s.Ordered
 	case Sample:
 		return NoLimit, s.Likely, true
+	case Partition:
+		if s.Bypass {
+			return s.Limit, s.Likely, true
+		}
 	case Write:
 		return NoLimit, 0, op.InOrder
 	case Sort, Cross:

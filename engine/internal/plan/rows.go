@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -82,25 +83,19 @@ func (op Select) derive(n *Node) error {
 	return err
 }
 
-// Drop leaves columns out.
+// Drop leaves out columns, or nested fields.
 type Drop struct{ Columns []string }
 
 // Label implements [Op].
 func (op Drop) Label() (string, string) { return "Drop", list(op.Columns) }
 
 func (op Drop) derive(n *Node) error {
-	dropped := map[int]bool{}
-	for _, name := range op.Columns {
-		c, err := n.resolveWhole(name)
-		if err != nil {
-			return err
-		}
-		dropped[c] = true
+	refs, err := n.resolve(0, op.Columns...)
+	if err != nil {
+		return err
 	}
 	for c := range n.visible(0) {
-		if !dropped[c] {
-			n.pass(0, bind.RefTo(n.visible(0), c))
-		}
+		n.passWithout(c, refs)
 	}
 	if len(n.Schema) == 0 {
 		return errors.New("no column would be left")
@@ -108,19 +103,23 @@ func (op Drop) derive(n *Node) error {
 	return nil
 }
 
-// Rename gives a column another name.
+// Rename gives a column another name. A nested field leaves its object, and becomes a column.
 type Rename struct{ Old, New string }
 
 // Label implements [Op].
 func (op Rename) Label() (string, string) { return "Rename", op.Old + " to " + op.New }
 
 func (op Rename) derive(n *Node) error {
-	c, err := n.resolveWhole(op.Old)
+	refs, err := n.resolve(0, op.Old)
 	if err != nil {
 		return err
 	}
-	n.passRows()
-	n.Schema[c].Name, n.Record = op.New, nil
+	for c := range n.visible(0) {
+		if n.passWithout(c, refs); c == refs[0].Col {
+			n.pass(0, refs[0])
+			n.Schema[len(n.Schema)-1].Name = op.New
+		}
+	}
 	return checkName(op.New)
 }
 
@@ -167,6 +166,7 @@ func (op As) derive(n *Node) error {
 		return err
 	}
 	for i, f := range bind.Columns(op.Type) {
+		refs[i] = refs[i].Adapted(f.Type)
 		if err := bind.Fits(refs[i].Field, f.Go); err != nil {
 			return err
 		}
@@ -221,8 +221,12 @@ func (op FillNull) derive(n *Node) (err error) {
 		return errors.New("the value is nil, which is missing itself")
 	}
 	n.passRows()
-	for _, ref := range n.Keys[0] {
+	for k, ref := range n.Keys[0] {
 		f := &n.Schema[ref.Col]
+		if f.Blank {
+			ref = ref.Adapted(column.TypeOf(reflect.TypeOf(op.Value)))
+			n.Keys[0][k], f.Type, f.Blank, n.Record = ref, ref.Field.Type, false, nil
+		}
 		f.Nullable = f.Nullable && ref.Path != nil
 		if x, ok := op.Value.(float64); ok && x != math.Trunc(x) && f.Type.Go == column.Int64Type.Go {
 			n.use(0, ref)
@@ -295,16 +299,19 @@ func checkCount(n int64) error {
 }
 
 // ZipWithIndex numbers the rows from 0, in a new first column.
-type ZipWithIndex struct{}
+type ZipWithIndex struct {
+	Column string // or "" for Index
+}
 
 // Label implements [Op].
 func (ZipWithIndex) Label() (string, string) { return "ZipWithIndex", "" }
 
-func (ZipWithIndex) derive(n *Node) error {
-	n.compute(column.Field{Name: unusedName(n.visible(0), "Index"), Type: column.Int64Type})
+func (op ZipWithIndex) derive(n *Node) error {
+	name := cmp.Or(op.Column, unusedName(n.visible(0), "Index"))
+	n.compute(column.Field{Name: name, Type: column.Int64Type})
 	n.passRows()
 	n.Record = nil
-	return nil
+	return checkName(name)
 }
 
 // Sample keeps each row with a probability. With replacement, that is how often it is expected.

@@ -67,6 +67,7 @@ func (p *packer) goType(v value) reflect.Type {
 type field struct {
 	Name     string
 	Nullable bool
+	Blank    bool
 	Declared value
 	Offset   uintptr
 
@@ -83,7 +84,7 @@ func (p *packer) schema(s column.Schema) []field {
 		if f.Type.Kind == column.List {
 			inner = column.Schema{{Type: f.Type.Elem}}
 		}
-		fields[i] = field{f.Name, f.Nullable, p.value(f.Go), f.Offset, f.Type.Kind, p.value(f.Type.Go), f.Type.Date, p.schema(inner)}
+		fields[i] = field{f.Name, f.Nullable, f.Blank, p.value(f.Go), f.Offset, f.Type.Kind, p.value(f.Type.Go), f.Type.Date, p.schema(inner)}
 	}
 	return fields
 }
@@ -94,7 +95,7 @@ func (p *packer) unpackSchema(fields []field) (s column.Schema) {
 		if f.Kind == column.List {
 			t.Elem, t.Fields = t.Fields[0].Type, nil
 		}
-		s = append(s, column.Field{Name: f.Name, Type: t, Nullable: f.Nullable, Go: p.goType(f.Declared), Offset: f.Offset})
+		s = append(s, column.Field{Name: f.Name, Type: t, Nullable: f.Nullable, Blank: f.Blank, Go: p.goType(f.Declared), Offset: f.Offset})
 	}
 	return s
 }

@@ -64,15 +64,6 @@ func Declared(t *column.Type, g *scalar.Guess, c *scalar.Conventions, zone *time
 	return p, nil
 }
 
-// Unmarshals reports whether t is a library's type that reads itself from text, as netip.Addr does.
-func Unmarshals(t *column.Type) bool {
-	base := t.Go
-	if base.Kind() == reflect.Pointer {
-		base = base.Elem()
-	}
-	return t.Kind == column.Opaque && reflect.PointerTo(base).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
-}
-
 // A Value is a bool, number or time in the form in which a vector holds it.
 type Value struct {
 	Int   int64

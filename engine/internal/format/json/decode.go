@@ -149,6 +149,9 @@ func (d *decoder) mismatch(l *lexer) error {
 	if d.path == "" && d.typ.Kind == column.Struct {
 		return &misfit{at: at, reason: chunk.Excerpt(text) + " is not an object"}
 	}
+	if d.guessed && d.takes == 0 {
+		return d.refuse(at, chunk.Excerpt(text)+" is its first value")
+	}
 	return d.refuse(at, fmt.Sprintf("%s does not fit %s", chunk.Excerpt(text), d.typ))
 }
 
@@ -291,7 +294,7 @@ func (d *decoder) decodeOpaque(l *lexer, v *column.Vector) error {
 		x, err := l.value()
 		v.AppendObject(x)
 		return err
-	case unmarshals || cell.Unmarshals(d.typ):
+	case unmarshals || d.typ.Unmarshals():
 		var text []byte
 		if text, err = l.raw(); err == nil {
 			err = stdjson.Unmarshal(text, out.Value(0).Addr().Interface())
@@ -331,7 +334,7 @@ func (d *decoder) decodeInto(l *lexer, out column.Slots) (err error) {
 func (d *decoder) decodeMap(l *lexer, m reflect.Value) error {
 	keyType := column.TypeOf(m.Type().Key())
 	keys, err := cell.Declared(keyType, &scalar.Guess{}, &d.options.Conventions, nil)
-	if err != nil || keyType.Kind >= column.Struct && !cell.Unmarshals(keyType) {
+	if err != nil || keyType.Kind >= column.Struct && !keyType.Unmarshals() {
 		return errors.New("the keys of an object do not fit " + keyType.String())
 	}
 	m.Set(reflect.MakeMap(m.Type()))

@@ -190,8 +190,11 @@ func (s *Source) Schema() column.Schema {
 		return s.Want
 	}
 	schema := s.Root.schema(&s.Options)
+	for k, f := range s.Root.Fields {
+		schema[k].Blank = f.Kinds == 0 && !s.AllText
+	}
 	if k := s.fileColumn(); k >= 0 {
-		schema[k].Type, schema[k].Nullable = column.StringType, false
+		schema[k] = column.Field{Name: schema[k].Name, Type: column.StringType}
 	}
 	return schema
 }

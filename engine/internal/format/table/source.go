@@ -72,8 +72,9 @@ func (s *Source) Schema() column.Schema {
 	}
 	schema := make(column.Schema, len(s.Columns))
 	for i, c := range s.Columns {
-		missing := c.Guess.Missing && (c.Reading.Kind != scalar.Text || c.Guess.Empty) || !c.Guess.Seen() && !c.File && !s.AllText
-		schema[i] = column.Field{Name: c.Name, Type: cell.TypeOf(c.Reading), Nullable: missing}
+		blank := !c.Guess.Seen() && !c.File && !s.AllText
+		missing := c.Guess.Missing && (c.Reading.Kind != scalar.Text || c.Guess.Empty) || blank
+		schema[i] = column.Field{Name: c.Name, Type: cell.TypeOf(c.Reading), Nullable: missing, Blank: blank}
 	}
 	return schema
 }
@@ -158,7 +159,7 @@ func (s *Source) plan(i int) (*plan, error) {
 	p := &plan{from: s.From[i]}
 	var err error
 	p.parser, err = cell.Declared(f.Type, &c.Guess, &s.Conventions, s.Zone.Location())
-	p.nested = f.Type.Kind >= column.Struct && !cell.Unmarshals(f.Type)
+	p.nested = f.Type.Kind >= column.Struct && !f.Type.Unmarshals()
 	if err != nil {
 		return nil, fmt.Errorf("%s, column %q: %w", s.Input.Location, c.Name, err)
 	}
