@@ -222,7 +222,7 @@ func (s *Set) Instance(ctx context.Context, expression source.Text) (any, error)
 	var names source.File
 	var text strings.Builder
 	names.Write(&text, expression, nil)
-	defer s.announce("building " + expression.String())()
+	defer s.announce("building " + strings.TrimSuffix(strings.TrimPrefix(expression.String(), "(*"), ")(nil)"))()
 	return s.symbol(ctx, s.Source(fmt.Sprintf("package main\n%sfunc %s() any { return %s }\n", names.Imports(), symbolName, &text)))
 }
 
