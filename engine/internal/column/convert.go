@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"strings"
+	"time"
 )
 
 // A ValueError says which value could not be stored or converted.
@@ -98,6 +99,13 @@ func Convert(v *Vector, t *Type) (*Vector, error) {
 		return v, nil
 	case from.Numeric() && t.Numeric():
 		return convertNumbers(v, t)
+	case from.Kind == Time && t.Date && !from.Date:
+		for _, row := range v.Present() {
+			if at := v.Time(int(row)); !IsDay(at) {
+				return nil, valueError(int(row), "%s does not fit date, which has no time of day", at.Format(time.RFC3339Nano))
+			}
+		}
+		return v.Retype(t), nil
 	case storable(from.Kind, t.Kind) && t.Kind < Struct:
 		return v.Retype(t), nil
 	case from.Kind == List && t.Go == goList:
@@ -133,6 +141,12 @@ func Convert(v *Vector, t *Type) (*Vector, error) {
 		rows[i] = int32(k)
 	}
 	return load(t, slots, len(present)).TakeOrNull(rows), nil
+}
+
+// IsDay reports whether t is a midnight, which a date can hold.
+func IsDay(t time.Time) bool {
+	hour, minute, second := t.Clock()
+	return hour|minute|second|t.Nanosecond() == 0
 }
 
 func convertNumbers(v *Vector, t *Type) (*Vector, error) {

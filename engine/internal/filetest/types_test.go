@@ -63,3 +63,16 @@ func TestTypesKnownByTheirTextReadBack(t *testing.T) {
 	expect(t, env.FromElements("10.0.0.2").Map(net.IP.IsPrivate), `Value bool | true`)
 	expect(t, env.FromElements("ten").Map(net.IP.IsPrivate), `error: "ten" does not fit net.IP`)
 }
+
+func TestDatesNeverSwallowATimeOfDay(t *testing.T) {
+	inNewFolder(t, "t.csv", "id,day\n1,2024-03-02\n2,\n")
+	days := newEnv().ReadCSV("t.csv")
+	must(t, days.FillNull("day", time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)).WriteCSV("midnight.csv"))
+	expectText(t, content(t, "midnight.csv"), "1,2024-03-02\n2,2020-01-01\n")
+	must(t, days.FillNull("day", time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)).WriteCSV("noon.csv"))
+	expectText(t, content(t, "noon.csv"), "1,2024-03-02T00:00:00Z\n2,2020-01-01T12:00:00Z\n")
+	later := days.Iterate(1, func(d *engine.DataSet) *engine.DataSet {
+		return d.WithColumn("day", func(day time.Time) time.Time { return day.Add(time.Hour) }, "day")
+	})
+	expect(t, later, `error: 2024-03-02T01:00:00Z does not fit date`)
+}

@@ -166,6 +166,12 @@ func TestDuckDBAgrees(t *testing.T) {
 	}
 }
 
+func TestDuckDBFindsNaNInParquet(t *testing.T) {
+	inNewFolder(t)
+	must(t, newEnv().FromElements(1.0, math.NaN(), 2.0).WriteParquet("t.parquet"))
+	expectText(t, duckDB(t, `select count(*) from 't.parquet' where Value > 5`), "[(1,)]")
+}
+
 func TestParquetFromDuckDB(t *testing.T) {
 	inNewFolder(t)
 	must(t, os.Mkdir("d", 0o755))

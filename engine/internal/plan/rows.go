@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
@@ -231,6 +232,8 @@ func (op FillNull) derive(n *Node) (err error) {
 		if x, ok := op.Value.(float64); ok && x != math.Trunc(x) && f.Type.Go == column.Int64Type.Go {
 			n.use(0, ref)
 			f.Type, f.Go, n.Record = column.Float64Type, nil, nil
+		} else if at, ok := op.Value.(time.Time); ok && f.Type.Date && !column.IsDay(at) {
+			f.Type = column.TimeType
 		} else if _, err := column.FromValues(ref.Field.Type, op.Value); err != nil {
 			return fmt.Errorf("column %q is %s: %w", ref.Field.Name, ref.Field.Type, err)
 		}

@@ -132,9 +132,17 @@ func (w *writer) startFile() {
 		w.columns = append(w.columns, s)
 		root.add(f.Name, node)
 	}
+	schema := parquet.NewSchema("sluice", root)
 	options := []parquet.WriterOption{
-		parquet.NewSchema("sluice", root), parquet.Compression(w.codec),
+		schema, parquet.Compression(w.codec),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.DictionaryMaxBytes(1 << 20), parquet.DataPageVersion(1),
+	}
+	// The bounds of floats leave out NaN, and a reader that trusts them, as DuckDB does, then loses those rows.
+	for _, path := range schema.Columns() {
+		leaf, _ := schema.Lookup(path...)
+		if kind := leaf.Node.Type().Kind(); kind == parquet.Float || kind == parquet.Double {
+			options = append(options, parquet.SkipPageBounds(path...))
+		}
 	}
 	if len(plan.durations) > 0 {
 		listed, _ := stdjson.Marshal(plan.durations) // integers always can be
