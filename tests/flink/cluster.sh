@@ -61,12 +61,13 @@ taskmanager.numberOfTaskSlots: ${FLINK_SLOTS:-2}
 taskmanager.load-balance.mode: SLOTS
 web.tmpdir: "$dir/tmp"
 
-# Notice a lost TaskManager soon, and do not keep each job's jar for an hour.
+# Notice a lost TaskManager soon, share out idle slots, and do not keep each job's jar for an hour.
 heartbeat.interval: 1s
+slot.idle.timeout: 2 s
 blob.service.cleanup.interval: 10
 
 # A busy machine may keep a process waiting for longer than the usual 10 s.
-pekko.ask.timeout: 2 min
+pekko.ask.timeout: 30 s
 taskmanager.slot.timeout: 2 min
 
 # Flink's own start scripts work these out, and the package has none.
@@ -96,6 +97,7 @@ TEXT
 launch() {
 	local name=$1
 	mkdir -p "$dir/tmp/$name"
+	: >"$dir/$name.log"
 	# shellcheck disable=SC2086 # the flags are several words
 	nohup java -Xmx768m -XX:MaxDirectMemorySize=512m -XX:+UseSerialGC ${FLINK_JVM_FLAGS:-} -Djava.net.preferIPv4Stack=true \
 		--add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED \
