@@ -24,6 +24,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/plan"
 	"github.com/sluice/sluice/engine/internal/spill"
 	"github.com/sluice/sluice/engine/internal/task"
+	"github.com/sluice/sluice/engine/internal/values"
 )
 
 // These tests cut plans as for a cluster and run the stages in this process, where it is
@@ -78,21 +79,35 @@ func stageCases(env *Environment, size int) map[string]*DataSet {
 		r.N += len(all) + ctx.Superstep()
 		return r
 	}
+	nested := rows.WithColumn("Whole", func(r stageRow) stageRow { return r }).Select("ID", "Whole")
+	blank := env.fromRead(plan.Read{Source: values.Kept{
+		Fields: column.Schema{{Name: "N", Type: column.StringType, Blank: true}}, Rows: 2,
+		Stream: func() column.Stream {
+			return column.Parts(1, func(_ int, emit func(*column.Batch) error) error {
+				return emit(&column.Batch{Len: 2, Cols: []*column.Vector{column.Nulls(column.StringType, 2)}})
+			})
+		},
+	}})
 	cases := map[string]*DataSet{
-		"rows":           rows.DropNull("Key").Rename("N", "M").Drop("Word").Filter(func(m int) bool { return m > 0 }, "M"),
-		"first":          rows.Filter(func(n int) bool { return n == 0 }, "N").First(7),
-		"zip":            rows.Filter(func(n int) bool { return n > 1 }, "N").ZipWithIndex(),
-		"sample":         rows.Sample(false, 0.3, 5).Sample(true, 1.5, 6),
-		"sample size":    rows.SampleWithSize(false, 9, 5).Union(rows.SampleWithSize(true, 9, 5)),
-		"union":          rows.Union(rows.First(3)).Union(counted).Select("ID"),
-		"sort":           rows.OrderBy("Key desc", "N"),
-		"sort by method": rows.WithColumn("Big", func(id int) *big.Int { return big.NewInt(int64(50 - id)) }, "ID").OrderBy("Big").Select("ID"),
-		"top":            rows.OrderBy("N desc").First(11),
-		"sort unseen":    rows.OrderBy("N").Sum("N"),
-		"distinct":       rows.Distinct("Key"),
-		"distinct whole": rows.Select("Word", "N").Distinct().ZipWithIndex(),
-		"distinct count": rows.Distinct("Key").GroupBy("N").Count(),
-		"describe":       rows.Select("Word", "Key").Describe().Select("Column", "Count", "Missing", "Distinct", "Min", "Median"),
+		"nested":           nested.Rename("Whole.N", "N").Drop("Whole.Key").WithColumn("Whole.Word", func(n int) int { return n }, "N").OrderBy("Whole.Word"),
+		"custom by record": parts(rows.PartitionCustom(func(r stageRow, of int) int { return (r.ID + r.N) % of })),
+		"blank aggregates": blank.GroupBy("N").Agg(agg.Sum("N"), agg.Max("N"), agg.Median("N")),
+		"blank joins":      blank.FullOuterJoin(rows).On("N").FullOuterJoin(blank).On("N").OrderBy("ID"),
+		"blank union":      blank.Union(rows.Select("N")).Union(blank.FillNull("N", 7)).Distinct(),
+		"rows":             rows.DropNull("Key").Rename("N", "M").Drop("Word").Filter(func(m int) bool { return m > 0 }, "M"),
+		"first":            rows.Filter(func(n int) bool { return n == 0 }, "N").First(7),
+		"zip":              rows.Filter(func(n int) bool { return n > 1 }, "N").ZipWithIndex(),
+		"sample":           rows.Sample(false, 0.3, 5).Sample(true, 1.5, 6),
+		"sample size":      rows.SampleWithSize(false, 9, 5).Union(rows.SampleWithSize(true, 9, 5)),
+		"union":            rows.Union(rows.First(3)).Union(counted).Select("ID"),
+		"sort":             rows.OrderBy("Key desc", "N"),
+		"sort by method":   rows.WithColumn("Big", func(id int) *big.Int { return big.NewInt(int64(50 - id)) }, "ID").OrderBy("Big").Select("ID"),
+		"top":              rows.OrderBy("N desc").First(11),
+		"sort unseen":      rows.OrderBy("N").Sum("N"),
+		"distinct":         rows.Distinct("Key"),
+		"distinct whole":   rows.Select("Word", "N").Distinct().ZipWithIndex(),
+		"distinct count":   rows.Distinct("Key").GroupBy("N").Count(),
+		"describe":         rows.Select("Word", "Key").Describe().Select("Column", "Count", "Missing", "Distinct", "Min", "Median"),
 		"aggregates": rows.GroupBy("Key", "Word").Agg(agg.Count(), agg.Sum("N"), agg.First("ID"), agg.Last("ID"),
 			agg.List("N"), agg.Median("ID"), agg.CountDistinct("N"), agg.Max("Word")),
 		"aggregate all":  rows.Agg(agg.Count(), agg.Min("ID"), agg.List("Word")),

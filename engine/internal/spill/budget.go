@@ -123,10 +123,8 @@ type Account struct {
 // Account opens an empty account.
 func (s *Space) Account() *Account { return &Account{space: s} }
 
-// Resize sets the account to size bytes, unless that would exceed the budget.
-func (a *Account) Resize(size int64) bool { return a.resizeWithin(size, a.space.Limit()) }
-
-// Work is Resize for a table that is still growing, and so needs room to be copied.
+// Work sets the account to size bytes, unless that would exceed the budget. It is for a
+// table that is still growing, and so needs room to be copied.
 // It never refuses a [Space.Share], so that every operator makes headway.
 func (a *Account) Work(size int64) bool {
 	if size <= a.space.Share() {
@@ -136,7 +134,7 @@ func (a *Account) Work(size int64) bool {
 	return a.resizeWithin(size, a.space.Limit()/4*3)
 }
 
-// Keep is Resize for rows that stay while other operators run, and so must leave them room.
+// Keep is Work for rows that stay while other operators run, and so must leave them room.
 func (a *Account) Keep(size int64) bool { return a.resizeWithin(size, a.space.Limit()/2) }
 
 func (a *Account) resizeWithin(size, limit int64) bool {
