@@ -14,7 +14,6 @@ import (
 	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/engine/internal/codec"
 	"github.com/sluice/sluice/engine/internal/flink"
-	"github.com/sluice/sluice/engine/internal/flink/ship"
 	"github.com/sluice/sluice/engine/internal/plan"
 	"github.com/sluice/sluice/engine/internal/source"
 	"github.com/sluice/sluice/engine/internal/spill"
@@ -113,25 +112,32 @@ func ReleaseClusters() { flink.ReleaseAll() }
 
 // RunWorker is the main function of the process that a cluster starts for each subtask of a job, and
 // returns its exit status. startHost must call [SetHost], and is called only if the job needs a host.
-func RunWorker(args []string, startHost func() error) int {
-	return flink.RunWorker(args, func() ship.Builder { return builder{NewLocalEnvironment(), startHost} })
+// The function that it returns is called if the host's context ends, for the reason.
+func RunWorker(args []string, startHost func() (whyStopped func() error, err error)) int {
+	return flink.RunWorker(args, &builder{env: NewLocalEnvironment(), startHost: startHost})
 }
 
 // A builder makes again, in a worker, what an Environment made of the user's values.
 type builder struct {
-	env       *Environment
-	startHost func() error
+	env        *Environment
+	startHost  func() (func() error, error)
+	whyStopped func() error
 }
 
-func (b builder) StartHost() error        { return b.startHost() }
-func (b builder) Host() host.Host         { return currentHost() }
-func (b builder) Codecs() *codec.Registry { return b.env.codecs }
+func (b *builder) StartHost() (err error) {
+	b.whyStopped, err = b.startHost()
+	return err
+}
 
-func (b builder) RegisterType(t reflect.Type, encode, decode any) error {
+func (b *builder) WhyStopped() error       { return b.whyStopped() }
+func (b *builder) Host() host.Host         { return currentHost() }
+func (b *builder) Codecs() *codec.Registry { return b.env.codecs }
+
+func (b *builder) RegisterType(t reflect.Type, encode, decode any) error {
 	return b.env.RegisterType(reflect.Zero(t).Interface(), encode, decode)
 }
 
-func (b builder) Generator(call string, format any, at vfs.Location) (source.Source, error) {
+func (b *builder) Generator(call string, format any, at vfs.Location) (source.Source, error) {
 	var d *DataSet
 	switch {
 	case at.Path != "":

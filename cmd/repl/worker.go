@@ -14,10 +14,7 @@ func workerCommand() *cobra.Command {
 		Hidden:             true,
 		DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, args []string) error {
-			return exitStatus(engine.RunWorker(args, func() error {
-				_, err := interp.New(interp.Options{})
-				return err
-			}))
+			return exitStatus(engine.RunWorker(args, interp.StartWorker))
 		},
 	}
 }

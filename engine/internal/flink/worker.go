@@ -36,18 +36,26 @@ const (
 	mostPrinted  = 4 << 10
 )
 
+// A Builder is what a worker needs of package engine.
+type Builder interface {
+	ship.Builder
+
+	// WhyStopped says why the context of the host has ended.
+	WhyStopped() error
+}
+
 // A worker runs one subtask.
 type worker struct {
 	folder                         string
 	stage, subtask, attempt, slots int
-	builder                        ship.Builder
+	builder                        Builder
 	work                           work
 	roots                          []*plan.Node
 }
 
 // RunWorker runs the subtask that the bridge's arguments name, and returns the exit status.
-func RunWorker(args []string, newBuilder func() ship.Builder) int {
-	w := new(worker)
+func RunWorker(args []string, builder Builder) int {
+	w := &worker{builder: builder}
 	if err := w.parse(args); err != nil {
 		fmt.Fprintln(os.Stderr, "sluice: the worker command is for a Flink cluster to run; use --remote HOST:PORT")
 		return 2
@@ -61,7 +69,6 @@ func RunWorker(args []string, newBuilder func() ship.Builder) int {
 	}()
 	// The job's plugin is loaded from the cache folder, and must go when the task's folder does.
 	_ = os.Setenv("XDG_CACHE_HOME", w.path("cache"))
-	w.builder = newBuilder()
 
 	err := w.run(context.Background())
 	if err == nil {
@@ -176,7 +183,7 @@ func (w *worker) run(ctx context.Context) error {
 		return err
 	}
 	j.Share.Attempt = w.attempt
-	if err := execute(ctx, j); err != nil {
+	if err := w.execute(j); err != nil {
 		return err
 	}
 	if err := errors.Join(port.Out.Finish(), output.Close(), compressor.Close()); err != nil {
@@ -208,20 +215,26 @@ func (w *worker) newJob(s *stage.Stage, r *report) (j *job.Job, err error) {
 }
 
 // execute runs a job on a goroutine of its own, which the user's code may end.
-func execute(ctx context.Context, j *job.Job) error {
-	outcome := make(chan error)
+func (w *worker) execute(j *job.Job) error {
+	ctx, outcome := j.Host.Context(), make(chan error, 1)
 	go func() {
-		err, origin := exec.ErrGoexit, j.Host.Context()
-		defer func() {
-			if err != nil && origin.Err() != nil {
-				err = context.Cause(origin)
-			}
-			outcome <- err
-		}()
+		err := exec.ErrGoexit
+		defer func() { outcome <- err }()
 		defer j.Host.Attach(ctx)()
 		err = bind.Guard(j.Host, func() error { return exec.Local{}.Execute(ctx, j) })
 	}()
-	return <-outcome
+	select {
+	case err := <-outcome:
+		if ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+		select {
+		case <-outcome:
+		case <-time.After(exec.Grace):
+		}
+	}
+	return finalError{w.builder.WhyStopped()}
 }
 
 func (w *worker) report(r *report, s *stage.Stage, j *job.Job) error {
