@@ -216,21 +216,20 @@ func (w *worker) newJob(s *stage.Stage, r *report) (j *job.Job, err error) {
 
 // execute runs a job on a goroutine of its own, which the user's code may end.
 func (w *worker) execute(j *job.Job) error {
-	ctx, outcome := j.Host.Context(), make(chan error, 1)
+	ctx, ended, err := j.Host.Context(), make(chan struct{}), exec.ErrGoexit
 	go func() {
-		err := exec.ErrGoexit
-		defer func() { outcome <- err }()
+		defer close(ended)
 		defer j.Host.Attach(ctx)()
 		err = bind.Guard(j.Host, func() error { return exec.Local{}.Execute(ctx, j) })
 	}()
 	select {
-	case err := <-outcome:
+	case <-ended:
 		if ctx.Err() == nil {
 			return err
 		}
 	case <-ctx.Done():
 		select {
-		case <-outcome:
+		case <-ended:
 		case <-time.After(exec.Grace):
 		}
 	}
