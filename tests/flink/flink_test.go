@@ -51,6 +51,7 @@ func TestFlink1(t *testing.T) {
 		"remote":   c.testRemoteOnly,
 		"failures": c.testFailures,
 		"https":    c.testHTTPS,
+		"imports":  c.testImports,
 		"compiled": c.testCompiledProgram,
 	})
 	t.Run("slots and interrupt", c.testSlotsAndInterrupt)
