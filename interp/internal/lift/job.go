@@ -19,6 +19,8 @@ import (
 const (
 	// longJob is how long functions are interpreted before the compiler is started.
 	longJob = 25 * time.Millisecond
+	// rest is how long a goroutine leaves its core to the compiler.
+	rest = 5 * time.Millisecond
 	// slowJob is how long they are interpreted, with no compiler coming, before the user is told why.
 	slowJob = 2 * time.Second
 )
@@ -106,6 +108,8 @@ type job struct {
 	cancel context.CancelFunc
 
 	loops    atomic.Pointer[[]host.Loop]
+	building atomic.Bool
+	resting  sync.Mutex
 	watching sync.Once
 	watcher  sync.WaitGroup
 	release  func()
@@ -120,8 +124,18 @@ func (j *job) Loop(i int) host.Loop {
 	}
 	if j.lifter.mode != modeOff {
 		j.watching.Do(func() { j.watcher.Go(j.watch) })
+		j.yieldToCompiler()
 	}
 	return nil
+}
+
+// yieldToCompiler rests one of the job's goroutines at a time while the plugin is built, so that
+// the compiler has a core. They take turns, so a job that is nearly done is not held up for long.
+func (j *job) yieldToCompiler() {
+	if j.building.Load() && j.resting.TryLock() {
+		defer j.resting.Unlock()
+		j.wait(time.After(rest))
+	}
 }
 
 // goNative builds the plugin if need be, and loads it.
@@ -144,7 +158,9 @@ func (j *job) watch() {
 	slow := time.After(slowJob)
 	var reason string
 	if j.plugin != nil && j.loops.Load() == nil && j.wait(time.After(longJob)) {
-		if err := j.goNative(); err != nil {
+		j.building.Store(true)
+		err := j.goNative()
+		if j.building.Store(false); err != nil {
 			reason = "this job's functions are interpreted, which is slow, because " + firstLine(err)
 		}
 	}
