@@ -78,7 +78,7 @@ func novel(code string) string {
 }
 
 func (b *bench) compareVariants() {
-	heading("Other ways to run the scans", "Job", "Cached plugin s", "New function s", "Added s", "One core s", "Two cores s", "Speed-up", "`--native off` s (one run)")
+	heading("Other ways to run the scans", "Job", "Cached plugin s", "New function s", "Added s", "One core s", "Parallelism 1 s", "Parallelism 2 s", "Speed-up on one core", "Speed-up on parallelism 1", "`--native off` s (one run)")
 	for _, job := range b.chosen(scans) {
 		b.warm(job)
 		code := b.script(job)
@@ -86,11 +86,16 @@ func (b *bench) compareVariants() {
 			func() sample { return b.run(b.data, nil, code) },
 			func() sample { return b.run(b.data, nil, novel(code)) },
 			func() sample { return b.run(b.data, nil, code, "--parallelism", "1") },
-			func() sample { return b.run(b.data, nil, code, "--parallelism", "2") })
+			func() sample { return b.run(b.data, nil, code, "--parallelism", "2") },
+			func() sample { // At parallelism 1 alone, the collector still has the other cores.
+				check(os.Setenv("GOMAXPROCS", "1"))
+				defer os.Unsetenv("GOMAXPROCS")
+				return b.run(b.data, nil, code, "--parallelism", "1")
+			})
 		interpreted := b.run(b.data, nil, code, "--native", "off")
 		mustAgree(job, append(m, interpreted)...)
-		fmt.Printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f | %.2f | %.1f |\n",
-			job, m[0].wall, m[1].wall, m[1].wall-m[0].wall, m[2].wall, m[3].wall, m[2].wall/m[3].wall, interpreted.wall)
+		fmt.Printf("| %s | %.2f | %.2f | %.2f | %.2f | %.2f | %.2f | %.2f | %.2f | %.1f |\n",
+			job, m[0].wall, m[1].wall, m[1].wall-m[0].wall, m[4].wall, m[2].wall, m[3].wall, m[4].wall/m[3].wall, m[2].wall/m[3].wall, interpreted.wall)
 	}
 	heading("Start-up", "Command", "ms", "MB")
 	for _, code := range []string{`1+1`, `env.ReadCSV("trips.csv").First(10)`} {
