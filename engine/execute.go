@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/engine/internal/exec"
+	"github.com/sluice/sluice/engine/internal/format/output"
 	"github.com/sluice/sluice/engine/internal/job"
 	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/vfs"
 )
 
 // PendingSinks counts the calls of Output that no Execute has run yet.
@@ -135,6 +137,26 @@ func (d *DataSet) Output(format ...OutputFormat) error {
 	}
 	d.env.mu.Lock()
 	defer d.env.mu.Unlock()
-	d.env.sinks, d.env.hadSinks = append(d.env.sinks, sinks...), true
+	sinks = slices.Concat(d.env.sinks, sinks)
+	if err := checkTargetsDiffer(sinks); err != nil {
+		return err
+	}
+	d.env.sinks, d.env.hadSinks = sinks, true
+	return nil
+}
+
+// checkTargetsDiffer refuses two sinks of one file, of which only the last would be kept.
+func checkTargetsDiffer(sinks []*plan.Node) error {
+	var taken []vfs.Location
+	for _, node := range sinks {
+		file, isFile := node.Op.(plan.Write).Sink.(*output.File)
+		if !isFile {
+			continue
+		}
+		if slices.ContainsFunc(taken, file.Location.SameFile) {
+			return fmt.Errorf("%s: another sink that waits for Execute writes this file: choose another path, or Union the DataSets", file.Location)
+		}
+		taken = append(taken, file.Location)
+	}
 	return nil
 }

@@ -215,6 +215,18 @@ func expectFiles(t *testing.T, want string) {
 
 var overwrite = engine.WriteOptions{Overwrite: true}
 
+func TestTwoSinksCannotShareAFile(t *testing.T) {
+	inNewFolder(t)
+	env, replace := newEnv(), engine.WriteOptions{Overwrite: true}
+	must(t, env.FromElements(1).Output(engine.CSVFile("out.csv", replace)))
+	expectError(t, env.FromElements(2).Output(engine.TextFile("./out.csv", replace)), "out.csv: another sink…choose another path")
+	_, err := env.Execute()
+	must(t, err)
+	if got := content(t, "out.csv"); got != "Value\n1\n" {
+		t.Errorf("the file holds %q", got)
+	}
+}
+
 func TestTargetAppearsOnlyOnSuccess(t *testing.T) {
 	const old = "part,qty\ncog,1\ncog,1\naxle,2\n"
 	inNewFolder(t, "t.csv", old, "d/x", "")

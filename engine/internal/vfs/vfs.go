@@ -57,6 +57,17 @@ type Location struct {
 	pipe *spool
 }
 
+// SameFile reports whether two locations spell one file's path. A pipe, which takes any number of writers in turn, is no file.
+func (l Location) SameFile(other Location) bool {
+	whole := func(l Location) string {
+		if l.Scheme == "" && !filepath.IsAbs(l.Path) {
+			return filepath.Join(l.Dir, l.Path)
+		}
+		return filepath.Clean(l.Path)
+	}
+	return l.Scheme != "pipe" && l.Scheme == other.Scheme && l.Host == other.Host && whole(l) == whole(other)
+}
+
 func schemePrefix(path string) (scheme, rest string) {
 	scheme, rest, found := strings.Cut(path, "://")
 	if ok, _ := regexp.MatchString(`^[A-Za-z][A-Za-z0-9+.-]+$`, scheme); !found || !ok {
