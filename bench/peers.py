@@ -45,9 +45,7 @@ def with_duckdb(job: str) -> Callable[[], Rows]:
         duckdb.execute("create table points as select km, fare from 'trips.csv'")
         centres = CENTRES
         for _ in range(STEPS):
-            distances = ", ".join(
-                f"(km-{x:.17e})*(km-{x:.17e}) + (fare-{y:.17e})*(fare-{y:.17e}) d{i}" for i, x, y in centres
-            )
+            distances = ", ".join(f"(km-{x:.17e})*(km-{x:.17e}) + (fare-{y:.17e})*(fare-{y:.17e}) d{i}" for i, x, y in centres)
             least = ", ".join(f"d{i}" for i, _, _ in centres)
             cases = " ".join(f"when d{i} then {i}" for i, _, _ in centres)
             centres = duckdb.execute(f"""select case nearest {cases} end id, avg(km), avg(fare)
@@ -100,9 +98,7 @@ def with_polars(job: str) -> Callable[[], Rows]:
             joined = pl.scan_csv("trips.csv").join(pl.scan_csv("customers.csv"), on="customer")
             query = joined.group_by("segment").agg(n, col("fare").sum()).sort("segment")
         else:
-            query = top(
-                pl.scan_parquet("trips.parquet").group_by("customer").agg(n, col("fare").sum()), "fare", "customer"
-            )
+            query = top(pl.scan_parquet("trips.parquet").group_by("customer").agg(n, col("fare").sum()), "fare", "customer")
         return query.collect(engine="streaming").rows()
 
     return run

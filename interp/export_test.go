@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice/sluice/engine"
 	"github.com/sluice/sluice/engine/host"
-	"github.com/sluice/sluice/interp/internal/forge"
 )
 
 // ShipBeforeEachJob makes the session's jobs call the twins that Pack and Unpack
@@ -76,12 +75,13 @@ func (j shippedJob) Loop(i int) host.Loop {
 }
 
 func emitTo(address unsafe.Pointer, emit reflect.Type) reflect.Value {
-	emitter := reflect.NewAt(forge.Tuple([]reflect.Type{reflect.SliceOf(emit.In(0)), reflect.TypeFor[func()]()}), address).Elem()
+	fields := []reflect.StructField{{Name: "Rows", Type: reflect.SliceOf(emit.In(0))}, {Name: "Full", Type: reflect.TypeFor[func()]()}}
+	emitter := reflect.NewAt(reflect.StructOf(fields), address).Elem()
 	return reflect.MakeFunc(emit, func(row []reflect.Value) []reflect.Value {
-		if rows := emitter.Field(0); rows.Len() == rows.Cap() {
+		rows := emitter.Field(0)
+		if rows.Set(reflect.Append(rows, row[0])); rows.Len() == rows.Cap() {
 			emitter.Field(1).Call(nil)
 		}
-		emitter.Field(0).Set(reflect.Append(emitter.Field(0), row[0]))
 		return nil
 	})
 }

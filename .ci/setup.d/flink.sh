@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck shell=bash
 # tests/flink starts clusters of both versions from these jars, and rebuilds the bridge against the first.
 export FLINK_CACHE="$TOOLS/flink"
 for version in 1.20.1 2.2.0; do

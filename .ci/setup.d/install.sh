@@ -1,2 +1,3 @@
+# shellcheck shell=bash
 # tests/install builds a release, which is too slow for an everyday run.
 export SLUICE_TEST_INSTALL=1

@@ -40,7 +40,10 @@ func TestMethodsReachLibraries(t *testing.T) {
 }
 
 func TestRecursiveStruct(t *testing.T) {
-	layout := Tuple([]reflect.Type{reflect.TypeFor[*byte](), reflect.TypeFor[int]()})
+	layout := reflect.TypeFor[struct {
+		Next  *byte
+		Depth int
+	}]()
 	d := NewDraft(Spec{Text: "main.Node", PkgPath: "main", Layout: layout})
 	d.FillStruct([]reflect.StructField{
 		{Name: "Next", Type: d.Pointer, Tag: `json:"next"`},

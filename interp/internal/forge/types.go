@@ -152,15 +152,6 @@ func (d *Draft) FillStruct(fields []reflect.StructField) {
 	}
 }
 
-// Tuple gives the struct type with fields F0, F1... of the given types.
-func Tuple(types []reflect.Type) reflect.Type {
-	fields := make([]reflect.StructField, len(types))
-	for i, t := range types {
-		fields[i] = reflect.StructField{Name: "F" + strconv.Itoa(i), Type: t}
-	}
-	return reflect.StructOf(fields)
-}
-
 // StructText spells an unnamed struct type as %T does.
 func StructText(fields []reflect.StructField) string {
 	parts := make([]string, len(fields))
