@@ -84,7 +84,7 @@ func (e *Environment) FromCollection(collection any) *DataSet {
 		return e.fromSlice(call, array.Slice(0, v.Len()))
 	case v.Kind() == reflect.Func && !v.IsNil() && yields(v.Type()) != nil:
 		splits := func(context.Context, int) ([]values.Split, error) { return []values.Split{iterate(v)}, nil }
-		return e.generate(&values.Generator{Call: call, Record: yields(v.Type()), Splits: splits, MayBeSpent: true})
+		return e.generate(&values.Generator{Call: call, Code: collection, Record: yields(v.Type()), Splits: splits, MayBeSpent: true})
 	}
 	return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(collection, "a slice, an array or an iter.Seq")))
 }
@@ -150,7 +150,7 @@ func (e *Environment) FromParallelCollection(splittable any) *DataSet {
 	if listType == nil || listType.Kind() != reflect.Slice || yields(listType.Elem()) == nil {
 		return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(splittable, "[]iter.Seq[T], or a value with the method Split(n int) []iter.Seq[T]")))
 	}
-	return e.generate(&values.Generator{Call: call, Record: yields(listType.Elem()), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
+	return e.generate(&values.Generator{Call: call, Code: splittable, Record: yields(listType.Elem()), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		for _, seq := range list(n).Seq2() {
 			splits = append(splits, iterate(seq))
 		}
@@ -233,7 +233,7 @@ func (e *Environment) CreateInput(format InputFormat) *DataSet {
 			return e.failed(fmt.Errorf("%s: %w", call, bind.ShapeError(format, want)))
 		}
 	}
-	return e.generate(&values.Generator{Call: call, Record: fn.Output(), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
+	return e.generate(&values.Generator{Call: call, Code: format, Record: fn.Output(), Format: format, Splits: func(_ context.Context, n int) (splits []values.Split, _ error) {
 		if whole {
 			return []values.Split{formatSplit(fn)}, nil
 		}
@@ -275,7 +275,7 @@ func (e *Environment) readFileAt(format InputFormat, at vfs.Location) *DataSet {
 	if _, err := at.Files(hostContext(), false); err != nil {
 		return e.failed(err)
 	}
-	return e.generate(&values.Generator{Call: "ReadFile " + at.String(), Record: fn.Output(), Format: format, At: at, Splits: func(ctx context.Context, _ int) ([]values.Split, error) {
+	return e.generate(&values.Generator{Call: "ReadFile " + at.String(), Code: format, Record: fn.Output(), Format: format, At: at, Splits: func(ctx context.Context, _ int) ([]values.Split, error) {
 		files, err := at.Files(ctx, false)
 		splits := make([]values.Split, len(files))
 		for i, file := range files {

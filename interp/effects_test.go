@@ -23,6 +23,22 @@ func each(list []*Node, f func(*Node)) { for _, n := range list { f(n) } }
 type Memo struct{ text string }
 func (m *Memo) String() string { m.text += "."; return m.text }
 
+type Tally struct{}
+func (Tally) UnmarshalJSON([]byte) error { count++; return nil }
+func (Tally) Read([]byte) (int, error)   { count++; return 0, io.EOF }
+
+type Fault struct{ N int }
+func (*Fault) Error() string { return "" }
+
+type Ints []int
+func (s Ints) Len() int           { return len(s) }
+func (s Ints) Less(i, j int) bool { return s[i] < s[j] }
+func (s Ints) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
+func (s *Ints) Push(any)          { count++ }
+func (s *Ints) Pop() any          { return nil }
+
+func bumpChosen(choose func(**Node)) { var n *Node; choose(&n); n.N++ }
+
 type Row struct {
 	Text string
 	List []int
@@ -48,6 +64,10 @@ memo := &Memo{}
 sorter := sort.Ints
 next := func() func() { n := 0; return func() { n++ } }()
 pick := func() *Node { return root }
+wrapped := fmt.Errorf("%w", &Fault{})
+modulus := big.NewInt(7)
+site, _ := url.Parse("/a/")
+ranks := Ints{2, 1}
 results := make(chan int, 1)
 `
 
@@ -68,6 +88,9 @@ func TestWritesAreFound(t *testing.T) {
 			`random.IntN(2)`, `text.WriteString("a")`, `fmt.Fprint(out, 1)`, `out.Write(nil)`, `sink.WriteString("a")`, `bumper.Bump()`,
 			`lock.Lock()`, `total.Add(1)`, `_ = fmt.Sprint(memo)`, `next()`, `pick().N++`, `results <- 1`, `words.Longest()`,
 			`json.Unmarshal([]byte(r.Text), root)`, `fmt.Sscan(r.Text, &count)`, `strconv.AppendInt(bytesOf[:0], 1, 10)`, `time.Local = zone`,
+			`json.Unmarshal([]byte(r.Text), &Tally{})`, `io.ReadAll(Tally{})`, `heap.Push(&Ints{}, 1)`, `sort.Sort(ranks)`, `modulus.Add(modulus, modulus)`,
+			`errors.Unwrap(wrapped).(*Fault).N++`, `var f *Fault; errors.As(wrapped, &f); f.N++`, `bumpChosen(func(n **Node) { *n = root })`,
+			`var n *Node; at := func() **Node { return &n }; for _, get := range []func() **Node{at} { *get() = root }; n.N++`,
 		},
 		"records": {
 			`r.List[0] = 1`, `sort.Ints(r.List)`, `_ = append(r.List, 1)`, `func(list []int) { clear(list) }(r.List)`, `sorter(r.List)`,
@@ -80,6 +103,9 @@ func TestWritesAreFound(t *testing.T) {
 			`parts := words.FindAllString(r.Text, -1); parts[0] = swap.Replace(parts[0])`, `_ = slices.Contains(numbers, 1) && bytes.HasPrefix(bytesOf, nil)`,
 			`_ = fmt.Sprint(root, numbers, r)`, `var b strings.Builder; fmt.Fprint(&b, numbers)`, `json.Marshal(root)`, `_ = time.Now().In(zone).Hour()`,
 			`var n Node; json.Unmarshal(bytesOf, &n); n.Bump()`, `r.Text = ""; r.List = nil`, `_ = rand.IntN(2)`, `_ = sort.SearchInts(numbers, 1)`,
+			`n := big.NewInt(9); n.Mod(n, modulus).Add(n, modulus)`, `u, _ := site.Parse(r.Text); u.Fragment = ""`, `_ = text.String()`,
+			`h := hmac.New(sha256.New, bytesOf); h.Write([]byte(r.Text)); h.Sum(nil)`, `_ = binary.BigEndian.Uint16(bytesOf)`, `_ = fmt.Sprint(ranks)`,
+			`var f *Fault; _ = errors.As(wrapped, &f) && f.N > 0`, `own := slices.Clone(ranks); sort.Sort(own)`,
 		},
 	} {
 		for _, body := range bodies {
@@ -89,6 +115,18 @@ func TestWritesAreFound(t *testing.T) {
 			if got := interp.WritesOf(t, s, "f"); got != want {
 				t.Errorf("%s\nwrites %s, want %s", body, got, want)
 			}
+		}
+	}
+}
+
+func TestWritesOfIterators(t *testing.T) {
+	s := newSession(t, interp.Options{Native: "off"})
+	if got := output(t, s, `n := 0; reads := slices.Values([]int{1}); counts := func(yield func(int) bool) { n++; yield(n) }`); got != "" {
+		t.Fatal(got)
+	}
+	for name, want := range map[string]string{"reads": "nothing", "counts": "captured"} {
+		if got := interp.WritesOf(t, s, name); got != want {
+			t.Errorf("%s writes %s, want %s", name, got, want)
 		}
 	}
 }

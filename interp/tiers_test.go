@@ -94,6 +94,25 @@ func TestShippedFunctionsAgree(t *testing.T) {
 	}
 }
 
+func TestTiersSeeWhatASourceWrites(t *testing.T) {
+	const setting = `
+type Index struct{ names map[int]bool }
+func (x *Index) Read(emit func(int)) error {
+	for i := range 3000 { clear(x.names); x.names[i] = true; emit(i) }
+	return nil
+}
+index := &Index{map[int]bool{}}
+names := index.names
+seq := iter.Seq[int](func(yield func(int) bool) { index.Read(func(i int) { yield(i) }) })
+`
+	for _, source := range []string{"FromCollection(seq)", "FromParallelCollection([]iter.Seq[int]{seq})", "CreateInput(index)", "CreateInput(index.Read)"} {
+		s := newSession(t, interp.Options{Config: map[string]string{"parallelism.default": "3"}})
+		if got := output(t, s, setting, "fmt.Println(env."+source+".Filter(func(i int) bool { return names[i] }).Count())"); got != "3000 <nil>\n" {
+			t.Errorf("%s gave %s", source, got)
+		}
+	}
+}
+
 // tierOfRow is a row function that tells where it runs. It is slow enough, when interpreted, for any compiler to finish first.
 const tierOfRow = `
 func tier(n int64) string {

@@ -48,6 +48,13 @@ type Host interface {
 	Unpack(packed []byte) ([]any, error)
 }
 
+// A SourceLifter is a Host that also looks at the sources that the user wrote.
+type SourceLifter interface {
+	// LiftWithSources is Lift for a job that reads from these iterators and formats.
+	// If one may change what the functions capture, they count as writing it.
+	LiftWithSources(ctx context.Context, funcs []reflect.Value, sources []any) (Lifted, error)
+}
+
 // Lifted holds the functions of one job, in the order given to [Host.Lift].
 type Lifted interface {
 	// Loop returns the compiled loop of function i, or nil while there is none,

@@ -29,6 +29,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/source"
 	"github.com/sluice/sluice/engine/internal/spill"
 	"github.com/sluice/sluice/engine/internal/task"
+	"github.com/sluice/sluice/engine/internal/values"
 )
 
 // Local is the embedded executor.
@@ -51,7 +52,7 @@ func (Local) Execute(ctx context.Context, j *job.Job) error {
 	e := &execution{job: j, roots: roots, files: files, settled: map[int64]bool{}}
 	funcs, index := plan.Functions(roots...)
 	if e.funcIndex = index; len(funcs) > 0 {
-		if e.lifted, err = j.Host.Lift(ctx, funcs); err != nil {
+		if e.lifted, err = lift(ctx, j.Host, funcs, roots); err != nil {
 			return err
 		}
 	}
@@ -62,6 +63,22 @@ func (Local) Execute(ctx context.Context, j *job.Job) error {
 		}
 	}
 	return e.runAttempts(ctx)
+}
+
+// lift prepares a job's functions, in view of the user's code among its sources.
+func lift(ctx context.Context, h host.Host, funcs []reflect.Value, roots []*plan.Node) (host.Lifted, error) {
+	lifter, ok := h.(host.SourceLifter)
+	if !ok {
+		return h.Lift(ctx, funcs)
+	}
+	var sources []any
+	for _, n := range plan.Walk(roots...) {
+		read, _ := n.Op.(plan.Read)
+		if generator, ok := read.Source.(*values.Generator); ok {
+			sources = append(sources, generator.Code)
+		}
+	}
+	return lifter.LiftWithSources(ctx, funcs, sources)
 }
 
 // An execution is what the attempts of one job share.

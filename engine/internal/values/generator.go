@@ -26,6 +26,7 @@ type Split struct {
 type Generator struct {
 	Call   string
 	Record reflect.Type
+	Code   any // the user's iterators or format
 	// Splits cuts the input for about so many workers.
 	Splits func(ctx context.Context, workers int) ([]Split, error)
 	// MayBeSpent says that the code may give its records only once. An empty reading is then an error after a full one.

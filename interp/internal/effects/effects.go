@@ -89,7 +89,13 @@ type Function struct {
 type Verdict struct{ Shared, Args bool }
 
 // calledByLibraries names the methods that the safe library functions call back.
-var calledByLibraries = []string{"String", "GoString", "Error", "Format", "Unwrap", "Is", "As", "MarshalJSON", "MarshalText", "Len", "Less", "Swap", "Write"}
+var calledByLibraries = []string{"String", "GoString", "Error", "Format", "Unwrap", "Is", "As", "MarshalJSON", "MarshalText", "IsZero", "Write"}
+
+// soughtByLibraries names those that the other library functions look for, beyond the interfaces that they ask for.
+var soughtByLibraries = []string{
+	"UnmarshalJSON", "UnmarshalText", "UnmarshalBinary", "UnmarshalXML", "UnmarshalXMLAttr", "GobDecode", "Scan",
+	"MarshalBinary", "MarshalXML", "MarshalXMLAttr", "GobEncode", "Value", "LogValue", "WriteString", "WriteTo", "ReadFrom", "ReadByte", "ReadRune",
+}
 
 // Judge analyses a function.
 func Judge(f Function) Verdict {
@@ -144,6 +150,11 @@ type analysis struct {
 	changed bool
 
 	opaqueWriter, opaqueMethods bool
+}
+
+func (a *analysis) invoke(method string) {
+	a.changed = a.changed || !a.invoked[method]
+	a.invoked[method] = true
 }
 
 func (a *analysis) flowOf(f *rt.Func) *flow {

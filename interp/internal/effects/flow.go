@@ -125,6 +125,9 @@ func (f *flow) fresh(in ssa.Instruction) *set {
 // write notes that pointers to the stored objects may be put into the written ones.
 func (f *flow) write(written, stored *set) {
 	f.grow(&f.writes, f.visible(written))
+	if written.has(passed) { // Whoever passed it finds them there.
+		f.grow(&f.passes, f.visible(f.reach(stored)))
+	}
 	for o := range written.all {
 		if o < f.outside {
 			f.grow(&f.stores, f.visible(f.reach(stored)))
@@ -250,8 +253,7 @@ func (f *flow) call(in ssa.CallInstruction) *set {
 	}
 	args, result := append([]ssa.Value{c.Value}, c.Args...), f.fresh(in)
 	if c.IsInvoke() {
-		f.changed = f.changed || !f.invoked[c.Method.Name()]
-		f.invoked[c.Method.Name()] = true
+		f.invoke(c.Method.Name())
 		if c.Method.Pkg() != f.fn.Unit.Package {
 			result = f.library(in, c.Method, args)
 		} else if f.opaqueMethods {
@@ -311,9 +313,31 @@ func (f *flow) builtin(in ssa.Instruction, name string, args []ssa.Value) *set {
 	return f.targets(args...)
 }
 
+// noteCallbacks notes the methods that a library may call on its arguments.
+func (f *flow) noteCallbacks(args []ssa.Value) {
+	for _, arg := range args {
+		t := arg.Type().Underlying()
+		if list, ok := t.(*types.Slice); ok {
+			t = list.Elem().Underlying()
+		}
+		if wanted, ok := t.(*types.Interface); ok {
+			for method := range wanted.Methods() {
+				f.invoke(method.Name())
+			}
+			for _, name := range soughtByLibraries {
+				f.invoke(name)
+			}
+		}
+	}
+}
+
 func (f *flow) library(in ssa.Instruction, callee *types.Func, args []ssa.Value) *set {
 	result, everything := f.fresh(in), f.reach(f.targets(args...))
-	switch access := accessOf(callee.FullName()); access {
+	access := accessOf(callee.FullName())
+	if access == writesAll || access == writesLast {
+		f.noteCallbacks(args)
+	}
+	switch access {
 	case writesAll:
 		f.write(everything, everything)
 		f.write(result, everything)
@@ -325,12 +349,16 @@ func (f *flow) library(in ssa.Instruction, callee *types.Func, args []ssa.Value)
 		f.write(f.reach(f.targets(args[len(args)-1])), setOf())
 	case reordersFirst:
 		f.write(f.targets(args[0]), setOf())
+	case unwraps:
+		wrapped := f.reach(f.targets(args[0]))
+		f.write(f.targets(args[1:]...), wrapped)
+		result.add(wrapped)
 	}
 	for _, arg := range args {
 		list, isSlice := arg.Type().Underlying().(*types.Slice)
 		if types.IsInterface(arg.Type()) || isSlice && types.IsInterface(list.Elem()) { // Its methods may be called.
 			f.grow(&f.passes, f.visible(f.reach(f.targets(arg))))
-		} else if isSlice && list.Elem().Underlying() == types.Typ[types.Byte] { // bytes.Fields and its kin return parts of it.
+		} else if isSlice && list.Elem().Underlying() == types.Typ[types.Byte] && !keepsNoBytes(callee) { // bytes.Fields and its kin return parts of it.
 			f.write(f.fresh(in), f.targets(arg))
 			result.add(f.targets(arg))
 		}

@@ -1,7 +1,9 @@
 package effects
 
 import (
+	"go/types"
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -13,6 +15,7 @@ const (
 	writesFirst
 	writesLast
 	reordersFirst // it moves the elements of a slice, but leaves alone what they point to
+	unwraps       // it hands out what an error wraps, as its result or through its second argument
 	readsOnly
 )
 
@@ -29,17 +32,21 @@ var rules = sync.OnceValue(func() []rule {
 		match(writesAll, `\(\*regexp\.Regexp\)\.(Longest|UnmarshalText|Expand\w*|\w*Reader\w*)|.*\)\.Append\w*|\(\*time\.(Time|Timer|Ticker)\)\..*|`+
 			`\(\*strings\.Replacer\)\.WriteString|bytes\.NewBuffer`),
 		match(writesFirst, `(strconv|fmt|unicode/utf8)\.Append\w*|unicode/utf8\.EncodeRune|fmt\.Fprint\w*|io\.WriteString|`+
-			`\(\*?(strings\.Builder|bytes\.Buffer|bufio\.Writer|io\.Writer)\)\.Write(String|Byte|Rune)?`),
-		match(writesLast, `encoding/json\.Unmarshal|errors\.As|fmt\.Sscan\w*`),
+			`\(\*?(strings\.Builder|bytes\.Buffer|bufio\.Writer|io\.Writer)\)\.Write(String|Byte|Rune)?|`+
+			`\(\*math/big\.(Int|Float|Rat)\)\.(Set|SetInt|Add|Sub|Mul|Quo|Rem|Div|Mod|Exp|Neg|Abs|And|Or|Xor|Lsh|Rsh|Sqrt)`),
+		match(writesLast, `encoding/json\.Unmarshal|fmt\.Sscan\w*`),
+		match(unwraps, `errors\.(As|Unwrap)`),
 		match(reordersFirst, `sort\.(Ints|Float64s|Strings|Slice|SliceStable)`),
 		match(readsOnly, `(strings|bytes|strconv|math|math/bits|math/cmplx|unicode|unicode/utf8|unicode/utf16|regexp|path|path/filepath|time|html|net/netip)\.\w+|`+
 			`\(\*(regexp\.Regexp|strings\.Replacer|time\.Location)\)\.\w+|\((time|net/netip)\.\w+\)\.\w+|`+
-			`fmt\.(Sprint\w*|Print\w*|Errorf)|log\.Print\w*|errors\.(Is|Unwrap|Join|New)|\(error\)\.Error|\(fmt\.Stringer\)\.String|`+
+			`fmt\.(Sprint\w*|Print\w*|Errorf)|log\.Print\w*|errors\.(Is|Join|New)|\(error\)\.Error|\(fmt\.Stringer\)\.String|`+
 			`sort\.(Search\w*|\w+AreSorted|SliceIsSorted)|reflect\.(DeepEqual|TypeOf)|encoding/json\.(Marshal\w*|Valid)|`+
 			`encoding/hex\.(EncodeToString|DecodeString)|\(\*encoding/base64\.Encoding\)\.(EncodeToString|DecodeString)|`+
 			`crypto/(md5|sha1|sha256|sha512)\.Sum\w*|hash/crc32\.Checksum\w*|`+
 			`\(\*net\.IPNet\)\.(Contains|String)|\(net\.IP\)\.(Equal|String|To4|To16|Is\w+)|\((net/url\.Values|net/http\.Header)\)\.(Get|Has)|`+
-			`\(\*net/url\.URL\)\.(String|Hostname|Query|Port)|\(\*math/big\.(Int|Float|Rat)\)\.(Cmp|Sign|String|Int64)|`+
+			`\(\*net/url\.URL\)\.(String|Hostname|Query|Port|IsAbs|EscapedPath|RequestURI|Parse|ResolveReference|JoinPath)|`+
+			`\(\*math/big\.(Int|Float|Rat)\)\.(Cmp|CmpAbs|Sign|String|Text|Int64|Uint64|IsInt64|Float64|Bit|BitLen)|`+
+			`\(\*(strings\.Builder|bytes\.Buffer)\)\.(String|Len)|crypto/hmac\.(New|Equal)|\(encoding/binary\.\w+Endian\)\.Uint\d+|`+
 			`\(.*/engine\.RuntimeContext\)\.\w+|main\.ᐧfail`),
 	}
 })
@@ -59,6 +66,11 @@ func accessOf(name string) access {
 	}
 	accessByName.Store(name, result)
 	return result
+}
+
+// keepsNoBytes reports whether a listed function's results are known to share nothing with the bytes that it is given.
+func keepsNoBytes(callee *types.Func) bool {
+	return callee.Pkg() != nil && strings.HasPrefix(callee.Pkg().Path(), "crypto/")
 }
 
 // OnlyReads reports whether the library function with this full name is known to write through none of its arguments.

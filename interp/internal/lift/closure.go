@@ -65,11 +65,16 @@ func (g *gathering) sourceOf(origin *lower.Function) (c *closureSource) {
 	return c
 }
 
+const localGeneric = "it uses a generic type that is declared inside a function"
+
 // outerType gives a type that a literal takes from the function around it.
 func outerType(origin *lower.Function, t types.Type) reflect.Type {
 	arguments := origin.SSA.TypeArgs()
 	if parameter, ok := t.(*types.TypeParam); ok {
 		return origin.Types.Type(arguments[parameter.Index()])
+	}
+	if named, ok := t.(*types.Named); ok && named.TypeParams().Len() > named.TypeArgs().Len() {
+		panic(typemap.Refusal(localGeneric))
 	}
 	if _, isBasic := t.(*types.Basic); len(arguments) > 0 && !isBasic {
 		panic(typemap.Refusal("it uses a type that is declared inside a generic function"))

@@ -25,14 +25,17 @@ type gathering struct {
 	funcs     map[*rt.Func]bool
 	bodies    map[*source.Decl]bool // the declared functions that may run
 	variables []*source.Decl
+	// captured holds pointers to the variables, and the receivers of method values.
+	captured []reflect.Value
 	// closures gives the source of the functions that are values already.
-	closures map[*rt.Func]*closureSource
-	held     []*rt.Func
-	methods  map[*rt.Func]string
-	boxed    map[reflect.Type]bool
-	dynamic  []reflect.Type // found in interfaces
-	seen     map[place]bool
-	kinds    portability
+	closures  map[*rt.Func]*closureSource
+	held      []*rt.Func
+	methods   map[*rt.Func]string
+	boxed     map[reflect.Type]bool
+	dynamic   []reflect.Type // found in interfaces
+	seen      map[place]bool
+	kinds     portability
+	addresses addresses
 
 	// obstacle is the first reason found why the code cannot be compiled. unspeakable
 	// is the first why it has no source at all, which also keeps it from being shipped.
@@ -61,6 +64,7 @@ func (l *Lifter) newGathering() *gathering {
 	return &gathering{
 		Lifter: l, funcs: map[*rt.Func]bool{}, bodies: map[*source.Decl]bool{}, closures: map[*rt.Func]*closureSource{},
 		methods: map[*rt.Func]string{}, boxed: map[reflect.Type]bool{}, seen: map[place]bool{}, kinds: portability{types: l.Types},
+		addresses: newAddresses(),
 	}
 }
 
@@ -93,7 +97,12 @@ func (g *gathering) judge(fn reflect.Value) effects.Verdict {
 	}
 	verdict := effects.Judge(effects.Function{Root: closure.Func, Held: g.held, Methods: g.methods, OpaqueWriter: g.opaqueWriter, OpaqueMethods: g.opaqueMethods})
 	// Nothing is known of a function that arrives in a record.
-	holdsFunc := slices.ContainsFunc(operandTypes(fn.Type()), func(t reflect.Type) bool { return g.kinds.of(t)&hasFunc != 0 })
+	holdsFunc := slices.ContainsFunc(operandTypes(fn.Type()), func(t reflect.Type) bool {
+		if isYield(t) {
+			t = t.In(0)
+		}
+		return g.kinds.of(t)&hasFunc != 0
+	})
 	verdict.Shared = verdict.Shared || g.opaqueState || holdsFunc
 	return verdict
 }
@@ -110,7 +119,8 @@ func (g *gathering) obstacleTo(signature reflect.Type) string {
 			g.block("its records hold interfaces, in which it may meet the session's types")
 		}
 	}
-	if g.obstacle == "" {
+	g.checkComparisons()
+	if g.checkOutputs(signature); g.obstacle == "" {
 		g.generate(nil, asPlugin) // Writing the source finds what it cannot name.
 		g.checkNameable(g.Types.Text(signature))
 	}
@@ -133,6 +143,9 @@ func (g *gathering) funcValue(fn reflect.Value, isRoot bool) {
 		g.closures[closure.Func] = g.sourceOf(origin)
 	}
 	g.function(closure.Func)
+	for i, t := range origin.CapturedTypes() {
+		g.captured = append(g.captured, forge.Cast(closure.Captured[i], t))
+	}
 	for _, variable := range capturedBy(closure) {
 		g.value(variable)
 	}
@@ -161,6 +174,9 @@ func (g *gathering) value(v reflect.Value) {
 	kinds := g.kinds.of(v.Type())
 	if kinds&hasForeign != 0 {
 		g.block("it captures a %s, which compiled code cannot share", v.Type())
+	}
+	if kinds != 0 && (v.Kind() == reflect.Pointer || v.Kind() == reflect.Slice) {
+		g.addresses.copied.addWhole(v.Type().Elem())
 	}
 	if kinds&(hasInterface|hasFunc) == 0 {
 		return
@@ -199,6 +215,7 @@ func (g *gathering) value(v reflect.Value) {
 // dynamicValue gathers the content of an interface.
 func (g *gathering) dynamicValue(v reflect.Value) {
 	g.dynamicType(v.Type())
+	g.comparesTypes = g.comparesTypes || !g.isSameInPlugins(v.Type())
 	g.box(v.Type())
 	g.value(v)
 	if !isOwn(v.Type()) {
@@ -314,8 +331,13 @@ func (g *gathering) instruction(origin *lower.Function, in ssa.Instruction) {
 		t := origin.Types.Type(in.AssertedType)
 		g.comparesTypes = g.comparesTypes || !g.isSameInPlugins(t)
 	}
+	g.addresses.noteComparison(origin, in)
 	for _, operand := range in.Operands(nil) {
 		switch v := (*operand).(type) {
+		case *ssa.FreeVar:
+			if !isMethodValue(origin.SSA) {
+				g.addresses.noteUse(origin, v, in)
+			}
 		case *ssa.Function:
 			if slot := origin.Funcs[v]; slot != nil {
 				g.function(slot)
@@ -325,8 +347,8 @@ func (g *gathering) instruction(origin *lower.Function, in ssa.Instruction) {
 		case *ssa.Global:
 			if d := origin.Unit.Decl(v.Object()); d == nil {
 				g.libraryObject(v.Object(), v.String())
-			} else if !slices.Contains(g.variables, d) {
-				g.variables = append(g.variables, d)
+			} else if g.addresses.noteUse(origin, v, in); !slices.Contains(g.variables, d) {
+				g.variables, g.captured = append(g.variables, d), append(g.captured, d.Value)
 				g.value(d.Value.Elem())
 			}
 		}

@@ -2,6 +2,7 @@ package lift
 
 import (
 	"fmt"
+	"go/types"
 	"maps"
 	"reflect"
 	"regexp"
@@ -116,14 +117,22 @@ func (w *generator) writeTable() {
 	w.write("}, []func() (any, []any){\n")
 	for _, f := range w.makers {
 		c := w.closures[f]
-		w.writeMaker(c, func() { w.writeUsers(c.text, "func literal", c.place) })
+		if w.hidesNames(c, nil) {
+			w.writeMakerApart(c, source.Join("any"), func(made *closureSource) { w.write(made.text) })
+		} else {
+			w.writeMaker(c, func() { w.writeUsers(c.text, "func literal", c.place) })
+		}
 	}
 	for _, root := range w.roots {
 		c := &closureSource{text: source.Join(source.Mark + "compiled"), names: []string{source.Mark + "compiled"}, types: []reflect.Type{root.Type()}}
 		if closure := rt.ClosureOf(root); closure != nil {
 			c = w.closures[closure.Func]
 		}
-		w.writeMaker(c, func() { w.writeLoop(c, root.Type()) })
+		if signature := w.Types.Text(root.Type()); w.hidesNames(c, signature) {
+			w.writeMakerApart(c, signature, func(made *closureSource) { w.writeLoop(made, root.Type()) })
+		} else {
+			w.writeMaker(c, func() { w.writeLoop(c, root.Type()) })
+		}
 	}
 	w.write("}\n}\n")
 }
@@ -138,6 +147,38 @@ func (w *generator) writeMaker(c *closureSource, writeValue func()) {
 	w.write("return ")
 	writeValue()
 	w.write(", []any{" + addresses + "}\n},\n")
+}
+
+// hidesNames reports whether a captured variable is named like something that its maker may need: a built-in, or a type.
+func (w *generator) hidesNames(c *closureSource, signature source.Text) bool {
+	needed := signature
+	for _, t := range c.types {
+		needed = source.Join(needed, w.Types.Text(t))
+	}
+	return slices.ContainsFunc(c.names, func(name string) bool {
+		return types.Universe.Lookup(name) != nil || slices.ContainsFunc(needed, func(piece source.Piece) bool {
+			d, isDecl := piece.(*source.Decl)
+			local, isLocal := piece.(source.Local)
+			return isDecl && d.Name == name || isLocal && local.Type.Name() == name
+		})
+	})
+}
+
+// writeMakerApart keeps the captured variables in a block of their own, at the price that a loop cannot inline the closure.
+func (w *generator) writeMakerApart(c *closureSource, closureType source.Text, writeValue func(made *closureSource)) {
+	w.write(marked("func() (any, []any) {\nvar $made "), closureType, marked("\n$addresses := make([]any, %d)\n", len(c.names)))
+	for i, t := range c.types {
+		w.write(marked("type $t%d = ", i), w.Types.Text(t), "\n")
+	}
+	w.write("{\n")
+	for i, name := range c.names {
+		w.write(marked("var %s $t%d\n$addresses[%[2]d] = &%[1]s\n", name, i))
+	}
+	w.write(marked("$made = "))
+	w.writeUsers(c.text, "func literal", c.place)
+	w.write("\n}\nreturn ")
+	writeValue(&closureSource{text: source.Join(marked("$made"))})
+	w.write(marked(", $addresses\n},\n"))
 }
 
 func (w *generator) writeQueued(thing any) {
@@ -242,6 +283,9 @@ func (g *gathering) checkNameable(text source.Text) {
 		g.block("it uses a type of Sluice's own packages")
 	}
 	for _, piece := range text {
+		if local, ok := piece.(source.Local); ok && strings.Contains(local.Type.Name(), "[") {
+			g.lacksSource(localGeneric)
+		}
 		if call, ok := piece.(source.Calls); ok {
 			if _, current := call.Method.Latest(); !current {
 				g.lacksSource("it calls the earlier method %s, which has since been declared with another signature", call.Method.Title())

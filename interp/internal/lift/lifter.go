@@ -10,7 +10,8 @@
 // A plugin declares the session's types anew, so they are different types with the
 // same layout. Plain data is shared as it is. Whatever depends on a type's identity
 // (an interface's content, the hash of a struct key) is converted if it is captured,
-// and keeps the function interpreted if it is in the records (portable.go).
+// and keeps the function interpreted if it is in the records (portable.go). So does
+// code that could tell a copy from its original by its address (identity.go).
 //
 // pack.go, encode.go and decode.go ship the same source and values to another process.
 package lift

@@ -102,6 +102,7 @@ func (l *Lifter) makeParcel(values []any) (*parcel, error) {
 			g.dynamicValue(reflect.ValueOf(value))
 		}
 	}
+	g.checkComparisons()
 	program := g.generate(nil, asProgram)
 	if g.unspeakable != "" {
 		return nil, fmt.Errorf("%s", g.unspeakable)

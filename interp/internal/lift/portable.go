@@ -90,6 +90,11 @@ func isEmit(t reflect.Type) bool {
 	return t.Kind() == reflect.Func && t.NumIn() == 1 && t.NumOut() == 0 && !t.IsVariadic()
 }
 
+// isYield reports whether a parameter is an iterator's.
+func isYield(t reflect.Type) bool {
+	return t.Kind() == reflect.Func && t.NumIn() > 0 && t.NumOut() == 1 && t.Out(0).Kind() == reflect.Bool
+}
+
 // valueResults gives a function's results without a trailing error.
 func valueResults(signature reflect.Type) (results []reflect.Type, fails bool) {
 	results = slices.Collect(signature.Outs())
