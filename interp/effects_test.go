@@ -67,6 +67,7 @@ pick := func() *Node { return root }
 wrapped := fmt.Errorf("%w", &Fault{})
 modulus := big.NewInt(7)
 site, _ := url.Parse("/a/")
+header := []string{"a"}
 ranks := Ints{2, 1}
 results := make(chan int, 1)
 `
@@ -105,7 +106,7 @@ func TestWritesAreFound(t *testing.T) {
 			`var n Node; json.Unmarshal(bytesOf, &n); n.Bump()`, `r.Text = ""; r.List = nil`, `_ = rand.IntN(2)`, `_ = sort.SearchInts(numbers, 1)`,
 			`n := big.NewInt(9); n.Mod(n, modulus).Add(n, modulus)`, `u, _ := site.Parse(r.Text); u.Fragment = ""`, `_ = text.String()`,
 			`h := hmac.New(sha256.New, bytesOf); h.Write([]byte(r.Text)); h.Sum(nil)`, `_ = binary.BigEndian.Uint16(bytesOf)`, `_ = fmt.Sprint(ranks)`,
-			`var f *Fault; _ = errors.As(wrapped, &f) && f.N > 0`, `own := slices.Clone(ranks); sort.Sort(own)`,
+			`var f *Fault; _ = errors.As(wrapped, &f) && f.N > 0`, `csv.NewWriter(&strings.Builder{}).Write(header)`, `own := slices.Clone(ranks); sort.Sort(own)`,
 		},
 	} {
 		for _, body := range bodies {

@@ -94,6 +94,20 @@ func TestShippedFunctionsAgree(t *testing.T) {
 	}
 }
 
+func TestTiersInterpretWhatHasNoSource(t *testing.T) {
+	usePluginCache(t)
+	for _, cells := range [][]string{
+		{`func mk() func(int) int { type box[T any] struct{ v T }; b := box[int]{3}; return func(n int) int { return n + b.v } }`, `f := mk()`},
+		{`func mk() func(int) int { order := binary.BigEndian; return func(n int) int { return n + int(order.Uint16([]byte{0, 3})) } }`, `f := mk()`},
+		{`type T int; func (T) Val() int { return 3 }; f := func(n int) int { return n + T(0).Val() }`, `func (T) Val() string { return "" }`},
+	} {
+		s := newSession(t, interp.Options{Native: "always"})
+		if got := output(t, s, append(cells, "env.FromElements(1).Map(f).Print()")...); got != "Value\n4\n" {
+			t.Errorf("%s\ngave %s", cells[0], got)
+		}
+	}
+}
+
 func TestTiersSeeWhatASourceWrites(t *testing.T) {
 	const setting = `
 type Index struct{ names map[int]bool }

@@ -31,7 +31,7 @@ var rules = sync.OnceValue(func() []rule {
 	return []rule{
 		match(writesAll, `\(\*regexp\.Regexp\)\.(Longest|UnmarshalText|Expand\w*|\w*Reader\w*)|.*\)\.Append\w*|\(\*time\.(Time|Timer|Ticker)\)\..*|`+
 			`\(\*strings\.Replacer\)\.WriteString|bytes\.NewBuffer`),
-		match(writesFirst, `(strconv|fmt|unicode/utf8)\.Append\w*|unicode/utf8\.EncodeRune|fmt\.Fprint\w*|io\.WriteString|`+
+		match(writesFirst, `(strconv|fmt|unicode/utf8)\.Append\w*|unicode/utf8\.EncodeRune|fmt\.Fprint\w*|io\.WriteString|\(\*encoding/csv\.Writer\)\.Write|`+
 			`\(\*?(strings\.Builder|bytes\.Buffer|bufio\.Writer|io\.Writer)\)\.Write(String|Byte|Rune)?|`+
 			`\(\*math/big\.(Int|Float|Rat)\)\.(Set|SetInt|Add|Sub|Mul|Quo|Rem|Div|Mod|Exp|Neg|Abs|And|Or|Xor|Lsh|Rsh|Sqrt)`),
 		match(writesLast, `encoding/json\.Unmarshal|fmt\.Sscan\w*`),

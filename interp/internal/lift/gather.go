@@ -107,8 +107,9 @@ func (g *gathering) judge(fn reflect.Value) effects.Verdict {
 	return verdict
 }
 
-// obstacleTo gives why the gathered function, which has this type, cannot be compiled.
-func (g *gathering) obstacleTo(signature reflect.Type) string {
+// obstacleTo gives why the gathered function cannot be compiled.
+func (g *gathering) obstacleTo(fn reflect.Value) string {
+	signature := fn.Type()
 	for _, t := range operandTypes(signature) {
 		switch kinds := g.kinds.of(t); {
 		case kinds&hasComplexKey != 0:
@@ -121,7 +122,7 @@ func (g *gathering) obstacleTo(signature reflect.Type) string {
 	}
 	g.checkComparisons()
 	if g.checkOutputs(signature); g.obstacle == "" {
-		g.generate(nil, asPlugin) // Writing the source finds what it cannot name.
+		g.generate([]reflect.Value{fn}, asPlugin) // Writing the source finds what it cannot name.
 		g.checkNameable(g.Types.Text(signature))
 	}
 	return g.obstacle

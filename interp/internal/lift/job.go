@@ -53,7 +53,7 @@ func (l *Lifter) prepare(funcs []reflect.Value) *preparation {
 	for i, fn := range funcs {
 		g := l.newGathering()
 		g.root(fn)
-		p.functions[i] = function{value: fn, title: titleOf(fn), Verdict: g.judge(fn), obstacle: g.obstacleTo(fn.Type())}
+		p.functions[i] = function{value: fn, title: titleOf(fn), Verdict: g.judge(fn), obstacle: g.obstacleTo(fn)}
 		if p.functions[i].Shared {
 			sequential = p.functions[i].title
 		}
