@@ -142,6 +142,7 @@ func (g *gathering) funcValue(fn reflect.Value, isRoot bool) {
 	origin := lower.FunctionOf(closure.Func)
 	if g.closures[closure.Func] == nil {
 		g.closures[closure.Func] = g.sourceOf(origin)
+		g.addresses.noteCaptured(origin)
 	}
 	g.function(closure.Func)
 	for i, t := range origin.CapturedTypes() {
@@ -335,10 +336,6 @@ func (g *gathering) instruction(origin *lower.Function, in ssa.Instruction) {
 	g.addresses.noteComparison(origin, in)
 	for _, operand := range in.Operands(nil) {
 		switch v := (*operand).(type) {
-		case *ssa.FreeVar:
-			if !isMethodValue(origin.SSA) {
-				g.addresses.noteUse(origin, v, in)
-			}
 		case *ssa.Function:
 			if slot := origin.Funcs[v]; slot != nil {
 				g.function(slot)

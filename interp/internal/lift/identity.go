@@ -70,20 +70,35 @@ func (a addresses) noteComparison(origin *lower.Function, in ssa.Instruction) {
 	}
 }
 
+// noteCaptured follows the variables of a closure that exists before the job. One that
+// the function makes itself captures the function's own variables, which are never copied.
+func (a addresses) noteCaptured(origin *lower.Function) {
+	if isMethodValue(origin.SSA) {
+		return
+	}
+	for _, variable := range origin.SSA.FreeVars {
+		a.noteUses(origin, variable)
+	}
+}
+
+func (a addresses) noteUses(origin *lower.Function, address ssa.Value) {
+	for _, use := range *address.Referrers() {
+		a.noteUse(origin, address, use)
+	}
+}
+
 // noteUse follows an address in a captured variable to where it is used for more than a load.
 func (a addresses) noteUse(origin *lower.Function, address ssa.Value, use ssa.Instruction) {
-	switch use.(type) {
+	switch use := use.(type) {
 	case *ssa.UnOp, *ssa.DebugRef:
 		return
-	case *ssa.MakeClosure: // The closure's own uses count.
-		if _, isVariable := address.(*ssa.FreeVar); isVariable {
+	case *ssa.MakeClosure: // A literal's own uses count.
+		if inner := use.Fn.(*ssa.Function); !isMethodValue(inner) {
+			a.noteUses(origin, inner.FreeVars[slices.Index(use.Bindings, address)])
 			return
 		}
 	case *ssa.FieldAddr, *ssa.IndexAddr:
-		part := use.(ssa.Value)
-		for _, next := range *part.Referrers() {
-			a.noteUse(origin, part, next)
-		}
+		a.noteUses(origin, use.(ssa.Value))
 		return
 	}
 	a.lent.addWhole(origin.Types.Type(address.Type()).Elem())
