@@ -32,11 +32,9 @@ type parcel struct {
 
 // Pack implements host.Host.
 func (l *Lifter) Pack(ctx context.Context, values []any) ([]byte, error) {
-	for _, value := range values {
-		if fn := reflect.ValueOf(value); fn.Kind() == reflect.Func && !fn.IsNil() {
-			if err := l.checkShippable(fn); err != nil {
-				return nil, fmt.Errorf("%s cannot run on a cluster: %w", titleOf(fn), err)
-			}
+	for _, fn := range functionsAmong(values) {
+		if err := l.checkShippable(fn); err != nil {
+			return nil, fmt.Errorf("%s cannot run on a cluster: %w", titleOf(fn), err)
 		}
 	}
 	p, err := l.makeParcel(values)
