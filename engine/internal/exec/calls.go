@@ -18,13 +18,13 @@ type producer struct {
 	scratch bind.Array
 }
 
-// producing returns a stage with a producer for each worker.
-func (f *functions) producing(function plan.Function, start func(*producer) push) *stage {
+// producing returns a transform with a producer for each worker.
+func (f *functions) producing(function plan.Function, start func(*producer) push) *transform {
 	at, need := places(plan.IDs(f.node.Columns), plan.IDs(function.Output)), make([]bool, len(function.Output))
 	for _, c := range at {
 		need[c] = true
 	}
-	return f.stage(func(w *worker, next push) push {
+	return f.transform(func(w *worker, next push) push {
 		p := &producer{caller: f.newCaller(w, function.Call)}
 		p.load = func(records column.Slots, n int) error {
 			p.hold(0)

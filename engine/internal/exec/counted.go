@@ -11,20 +11,20 @@ import (
 	"github.com/sluice/sluice/engine/internal/plan"
 )
 
-// numbered returns a stage that calls f, in order, with the columns that n passes on and the number of rows before them.
-func (s *scope) numbered(n *plan.Node, f func(b *column.Batch, index int64, next push) error) *stage {
+// numbered returns a transform that calls f, in order, with the columns that n passes on and the number of rows before them.
+func (s *scope) numbered(n *plan.Node, f func(b *column.Batch, index int64, next push) error) *transform {
 	var passed plan.Layout
 	carry(&passed, n, 0)
 	from := placesIn(n.Inputs[0], passed.Refs)
-	st, index := &stage{node: n}, s.job.Share.Place(n).RowsBefore
-	st.start = func(w *worker, next push) push {
-		ordered := inOrder(w, st, (*column.Batch).Clone, func(b *column.Batch) error {
+	tr, index := &transform{node: n}, s.job.Share.Place(n).RowsBefore
+	tr.start = func(w *worker, next push) push {
+		ordered := inOrder(w, tr, (*column.Batch).Clone, func(b *column.Batch) error {
 			index += int64(b.Len)
 			return f(b, index-int64(b.Len), next)
 		})
 		return func(b *column.Batch) error { return ordered(b.Pick(from)) }
 	}
-	return st
+	return tr
 }
 
 func (s *scope) Number(n *plan.Node, op plan.Number) (plan.Rows, error) {
@@ -40,7 +40,7 @@ func (s *scope) Number(n *plan.Node, op plan.Number) (plan.Rows, error) {
 func (s *scope) Limit(n *plan.Node, op plan.Limit) (plan.Rows, error) {
 	var full atomic.Bool
 	full.Store(op.N == 0)
-	st := s.numbered(n, func(b *column.Batch, index int64, next push) error {
+	tr := s.numbered(n, func(b *column.Batch, index int64, next push) error {
 		rows := int64(b.Len)
 		if from, to := max(op.Offset-index, 0), min(op.End()-index, rows); from < to {
 			if err := next(slice(b, int(from), int(to))); err != nil {
@@ -53,8 +53,8 @@ func (s *scope) Limit(n *plan.Node, op plan.Limit) (plan.Rows, error) {
 		full.Store(true)
 		return errEnough
 	})
-	st.satisfied = func() bool { return !op.Drain && full.Load() }
-	return s.following(n, st)
+	tr.satisfied = func() bool { return !op.Drain && full.Load() }
+	return s.following(n, tr)
 }
 
 func (s *scope) Sample(n *plan.Node, op plan.Sample) (plan.Rows, error) {

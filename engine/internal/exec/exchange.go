@@ -33,7 +33,7 @@ func (s *scope) deal(n *plan.Node, choose func(b *column.Batch, targets []int) e
 		return flow{}, err
 	}
 	rows, at := newStored(s.space, n.Schema(), n.Subtasks), placesIn(n.Inputs[0], plan.Refs(n.Columns))
-	err = s.drain(in, &stage{node: n, start: func(w *worker, _ push) push {
+	err = s.drain(in, &transform{node: n, start: func(w *worker, _ push) push {
 		writers := rows.writers()
 		return func(b *column.Batch) error {
 			targets := make([]int, b.Len)
@@ -116,24 +116,24 @@ func cutAt(all *stored, cuts []int64) column.Stream {
 	})
 }
 
-// inEachPartition is following, for a stage that takes each chunk for a partition.
-func (s *scope) inEachPartition(n *plan.Node, st *stage) (flow, error) {
+// inEachPartition is following, for a transform that takes each chunk for a partition.
+func (s *scope) inEachPartition(n *plan.Node, tr *transform) (flow, error) {
 	if s.job.Share == nil {
-		return s.following(n, st)
+		return s.following(n, tr)
 	}
 	// A subtask of a cluster is one partition, in however many blocks it has come.
 	all, err := s.store(s.space, n.Inputs[0])
 	if err != nil {
 		return flow{}, err
 	}
-	return rawFlow(n, cutAt(all, []int64{0, all.count()})).then(st), nil
+	return rawFlow(n, cutAt(all, []int64{0, all.count()})).then(tr), nil
 }
 
 func (s *scope) sortPartitions(n *plan.Node, op plan.Sort) (flow, error) {
 	var l plan.Layout
 	orders, at := l.AddOrder(op.Keys), carry(&l, n, 0)
 	from := placesIn(n.Inputs[0], l.Refs)
-	return s.inEachPartition(n, &stage{node: n, start: func(w *worker, next push) push {
+	return s.inEachPartition(n, &transform{node: n, start: func(w *worker, next push) push {
 		var sort *sorter.Sorter
 		var writer column.Writer
 		rows := int64(0)

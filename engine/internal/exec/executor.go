@@ -1,8 +1,8 @@
 // Package exec runs plans in this process.
 //
-// A node's rows are a flow: one or more segments, each a reader followed by stages that
-// turn one batch into others. Building the flow of a node adds a stage to its input's, so
-// neighbouring steps fuse, or drains the input into an operator and starts anew from that.
+// A node's rows are a flow: one or more segments, each a reader followed by transforms that
+// turn one batch into others. Building the flow of a node adds a transform to its input's, so
+// neighbouring ones fuse, or drains the input into an operator and starts anew from that.
 //
 //	executor.go   attempts: planning, restarts, widened types
 //	flow.go       flows, and the way into and out of the operators that hold rows
@@ -311,7 +311,7 @@ func (a *attempt) parallelism(n *plan.Node) int {
 	return a.job.Parallelism
 }
 
-// batchRows returns how many rows a stage handles at a time.
+// batchRows returns how many rows a transform handles at a time.
 func (a *attempt) batchRows() int {
 	if a.sequential {
 		return 1

@@ -23,17 +23,17 @@ type flow struct {
 	segments []segment // in order
 }
 
-// A segment is a reader and the stages that follow it.
+// A segment is a reader and the transforms that follow it.
 type segment struct {
-	node    *plan.Node
-	open    func(ctx context.Context, workers int, borrow bool) (source.Reader, error)
-	replays bool // whether its rows have been counted already, or will be
-	stages  []*stage
-	over    func(error) // if not nil, hears how the segment went
+	node       *plan.Node
+	open       func(ctx context.Context, workers int, borrow bool) (source.Reader, error)
+	replays    bool // whether its rows have been counted already, or will be
+	transforms []*transform
+	over       func(error) // if not nil, hears how the segment went
 }
 
-// A stage is one node's work on each batch.
-type stage struct {
+// A transform is one node's work on each batch.
+type transform struct {
 	node *plan.Node
 	// start makes one worker's instance, which passes its rows to next. That is nil at the end of a flow.
 	start func(w *worker, next push) push
@@ -44,11 +44,11 @@ type stage struct {
 	satisfied func() bool // if not nil, says that it takes no more rows
 }
 
-// then returns f followed by a stage.
-func (f flow) then(st *stage) flow {
+// then returns f followed by a transform.
+func (f flow) then(tr *transform) flow {
 	f.segments = slices.Clone(f.segments)
 	for i := range f.segments {
-		f.segments[i].stages = append(slices.Clip(f.segments[i].stages), st)
+		f.segments[i].transforms = append(slices.Clip(f.segments[i].transforms), tr)
 	}
 	return f
 }
@@ -94,30 +94,30 @@ func (s *scope) flowOf(n *plan.Node) (flow, error) {
 	return rows.(flow), nil
 }
 
-// following returns the rows of n's first input, followed by a stage.
-func (s *scope) following(n *plan.Node, st *stage) (flow, error) {
+// following returns the rows of n's first input, followed by a transform.
+func (s *scope) following(n *plan.Node, tr *transform) (flow, error) {
 	in, err := s.flowOf(n.Inputs[0])
-	return in.then(st), err
+	return in.then(tr), err
 }
 
-// eachBatch returns a stage without state.
-func eachBatch(n *plan.Node, f func(*column.Batch) *column.Batch) *stage {
-	return &stage{node: n, start: func(_ *worker, next push) push {
+// eachBatch returns a transform without state.
+func eachBatch(n *plan.Node, f func(*column.Batch) *column.Batch) *transform {
+	return &transform{node: n, start: func(_ *worker, next push) push {
 		return func(b *column.Batch) error { return next(f(b)) }
 	}}
 }
 
-// picking returns the stage that picks n's columns from batches that have these.
-func picking(n *plan.Node, have []expr.ID) *stage {
+// picking returns the transform that picks n's columns from batches that have these.
+func picking(n *plan.Node, have []expr.ID) *transform {
 	at := places(plan.IDs(n.Columns), have)
 	return eachBatch(n, func(b *column.Batch) *column.Batch { return b.Pick(at) })
 }
 
-// drain runs f into a last stage.
-func (s *scope) drain(f flow, end *stage) error {
+// drain runs f into a last transform.
+func (s *scope) drain(f flow, end *transform) error {
 	chunks := int64(0)
 	for _, seg := range f.segments {
-		if slices.ContainsFunc(seg.stages, func(st *stage) bool { return st.satisfied != nil && st.satisfied() }) {
+		if slices.ContainsFunc(seg.transforms, func(tr *transform) bool { return tr.satisfied != nil && tr.satisfied() }) {
 			continue
 		}
 		n, err := s.runSegment(seg, end, chunks)
@@ -143,7 +143,7 @@ func (s *scope) drainInto(n *plan.Node, i int, l *plan.Layout, newWriter func() 
 
 // pourFlow runs some columns of a flow into an operator of n.
 func (s *scope) pourFlow(n *plan.Node, in flow, at []int, newWriter func() column.Writer) error {
-	return s.drain(in, &stage{node: n, start: func(w *worker, _ push) push {
+	return s.drain(in, &transform{node: n, start: func(w *worker, _ push) push {
 		writer := newWriter()
 		add := inPieces(4*column.MaxBatchBytes, func(b *column.Batch) error { return w.add(n, writer, b) })
 		return func(b *column.Batch) error { return add(b.Pick(at)) }
@@ -195,7 +195,7 @@ func output(n *plan.Node, stream column.Stream, have []expr.ID) flow {
 	})
 }
 
-// rawFlow returns the flow of an operator's output, which a further stage makes into n's rows.
+// rawFlow returns the flow of an operator's output, which a further transform makes into n's rows.
 func rawFlow(n *plan.Node, stream column.Stream) flow {
 	f := streamFlow(n, func() (column.Stream, error) { return stream, nil })
 	f.segments[0].replays = true

@@ -86,14 +86,14 @@ func (s *scope) gather(n *plan.Node) (*column.Batch, error) {
 // MostInMemory returns how many bytes may go to rows that cannot spill, under a memory limit.
 func MostInMemory(limit int64) int64 { return max(limit, 64<<20) }
 
-// stage returns a stage that may call the functions.
-func (f *functions) stage(start func(w *worker, next push) push) *stage {
+// transform returns a transform that may call the functions.
+func (f *functions) transform(start func(w *worker, next push) push) *transform {
 	seesText := slices.ContainsFunc(f.calls, func(call *expr.Expr) bool {
 		return slices.ContainsFunc(call.Args, func(arg *expr.Expr) bool {
 			return !arg.Type.Scalar() || arg.Type.Kind == column.String || arg.Type.Kind == column.Bytes
 		})
 	})
-	return &stage{node: f.node, calls: len(f.calls) > 0, keepsText: seesText, start: start}
+	return &transform{node: f.node, calls: len(f.calls) > 0, keepsText: seesText, start: start}
 }
 
 // inSlices passes batches on in pieces of a bounded weight, and to callers in short slices. Those start

@@ -40,7 +40,7 @@ func (s *scope) Reduce(n *plan.Node, op plan.Reduce) (plan.Rows, error) {
 	keysAt, argsAt := placesIn(n.Inputs[0], plan.ExprsOf(op.Keys)), placesIn(n.Inputs[0], op.Call.Args)
 
 	whole := &folder{keySchema: keySchema} // a sequential job has one worker, and must not regroup its calls
-	err = s.drain(in, f.stage(func(w *worker, _ push) push {
+	err = s.drain(in, f.transform(func(w *worker, _ push) push {
 		c := f.newCaller(w, op.Call)
 		fold := func(keys, args *column.Batch) error { return whole.add(c, c.bound.Args[0], keys, args) }
 		if !s.sequential {
@@ -56,7 +56,7 @@ func (s *scope) Reduce(n *plan.Node, op plan.Reduce) (plan.Rows, error) {
 	}
 	grouped, err := s.finish(n, grouper.Finish)
 	at := places(plan.IDs(n.Columns), plan.IDs(partial))
-	return rawFlow(n, grouped).then(f.stage(func(w *worker, next push) push {
+	return rawFlow(n, grouped).then(f.transform(func(w *worker, next push) push {
 		c, final := f.newCaller(w, op.Call), &folder{keySchema: keySchema}
 		return func(b *column.Batch) error {
 			for _, some := range b.Split(s.job.BatchRows) {

@@ -11,14 +11,14 @@ import (
 // A compiler makes one worker's evaluators, for batches that have the columns it was made for.
 type compiler func(*expr.Expr) *expr.Evaluator
 
-// evaluating returns the rows of n, from a stage that evaluates expressions over these columns.
+// evaluating returns the rows of n, from a transform that evaluates expressions over these columns.
 func (s *scope) evaluating(n *plan.Node, have []expr.ID, start func(compile compiler, next push) push) (flow, error) {
 	f, err := s.prepare(n)
 	if err != nil {
 		return flow{}, err
 	}
 	layout := expr.NewLayout(have)
-	return s.following(n, f.stage(func(w *worker, next push) push {
+	return s.following(n, f.transform(func(w *worker, next push) push {
 		var callers []*caller
 		kernel := func(call *expr.Expr) expr.GoKernel {
 			c := f.newCaller(w, call)
@@ -72,7 +72,7 @@ func (s *scope) Unnest(n *plan.Node, op plan.Unnest) (plan.Rows, error) {
 	carry(&passed, n, 0)
 	from, listsAt := placesIn(n.Inputs[0], passed.Refs), placesIn(n.Inputs[0], plan.ExprsOf(op.Lists))
 	at := places(plan.IDs(n.Columns), append(idsOf(passed.Refs), plan.IDs(plan.ColumnsOf(op.Lists))...))
-	return s.following(n, &stage{node: n, start: func(w *worker, next push) push {
+	return s.following(n, &transform{node: n, start: func(w *worker, next push) push {
 		var owners, indexes []int32 // of each output row: its input row, and its place in that row's lists
 		return func(b *column.Batch) error {
 			rows, lists := b.Pick(from), b.Pick(listsAt).Cols

@@ -51,37 +51,37 @@ type pool struct {
 	active   []int64 // the chunks being worked on
 	failedAt int64
 	failure  error
-	turns    map[*stage][]int64 // for each subtask of a stage, the chunk whose turn it is
+	turns    map[*transform][]int64 // for each subtask of a transform, the chunk whose turn it is
 }
 
-// A worker pushes chunks through its own instances of a segment's stages.
+// A worker pushes chunks through its own instances of a segment's transforms.
 type worker struct {
 	*pool
 	cursor source.Cursor
 	chunk  int64
 	given  int64 // rows that the chunk has given to the end of the flow
 
-	chunkEnds    []func(failed bool) error // earliest stage first
+	chunkEnds    []func(failed bool) error // earliest transform first
 	accumulators task.Accumulators
 	operator     *job.Operator // the one that the time goes to
 }
 
-// runSegment pushes the rows of seg through its stages and into end. It returns the number of chunks.
-func (s *scope) runSegment(seg segment, end *stage, firstChunk int64) (int64, error) {
-	stages := append(slices.Clip(seg.stages), end)
+// runSegment pushes the rows of seg through its transforms and into end. It returns the number of chunks.
+func (s *scope) runSegment(seg segment, end *transform, firstChunk int64) (int64, error) {
+	transforms := append(slices.Clip(seg.transforms), end)
 	workers := s.parallelism(seg.node)
-	for _, st := range seg.stages {
-		workers = max(workers, s.parallelism(st.node))
+	for _, tr := range seg.transforms {
+		workers = max(workers, s.parallelism(tr.node))
 	}
 	workers = max(workers, min(end.node.Parallelism, s.parallelism(end.node)))
-	p := &pool{scope: s, first: firstChunk, failedAt: math.MaxInt64, turns: map[*stage][]int64{}}
+	p := &pool{scope: s, first: firstChunk, failedAt: math.MaxInt64, turns: map[*transform][]int64{}}
 	p.changed.L = &p.mu
 	p.ctx, p.cancel = context.WithCancel(s.ctx)
 	defer p.cancel()
 	defer context.AfterFunc(p.ctx, func() { p.update(func() {}) })()
 
 	stop := s.figures.Of(seg.node).Work()
-	reader, err := seg.open(p.ctx, workers, !slices.ContainsFunc(stages, func(st *stage) bool { return st.keepsText }))
+	reader, err := seg.open(p.ctx, workers, !slices.ContainsFunc(transforms, func(tr *transform) bool { return tr.keepsText }))
 	stop()
 	if err != nil {
 		return 0, err
@@ -89,7 +89,7 @@ func (s *scope) runSegment(seg segment, end *stage, firstChunk int64) (int64, er
 	work := make([]func(afterFirst func()), workers)
 	for i := range work {
 		w := &worker{pool: p, cursor: reader.NewCursor(), operator: s.figures.Of(seg.node)}
-		entry := w.connect(seg, stages, workers)
+		entry := w.connect(seg, transforms, workers)
 		work[i] = func(afterFirst func()) { w.run(entry, afterFirst) }
 	}
 	err = p.runAll(work, reader, seg.node.Likely > 0)
@@ -147,19 +147,19 @@ func (p *pool) runAll(work []func(afterFirst func()), reader source.Reader, firs
 	}
 }
 
-// connect makes the worker's instances of the stages, and returns the way in.
-func (w *worker) connect(seg segment, stages []*stage, workers int) push {
+// connect makes the worker's instances of the transforms, and returns the way in.
+func (w *worker) connect(seg segment, transforms []*transform, workers int) push {
 	var next push
-	for _, st := range slices.Backward(stages) {
-		operator := w.scope.figures.Of(st.node)
-		if next != nil && !st.partial {
+	for _, tr := range slices.Backward(transforms) {
+		operator := w.scope.figures.Of(tr.node)
+		if next != nil && !tr.partial {
 			next = counted(operator, next)
 		}
 		outer := w.chunkEnds
 		w.chunkEnds = nil
-		inner := st.start(w, next)
-		if subtasks := w.scope.parallelism(st.node); st.calls && (subtasks < workers || st.node.TakesContext()) {
-			inner = w.inSubtasks(st, subtasks, inner)
+		inner := tr.start(w, next)
+		if subtasks := w.scope.parallelism(tr.node); tr.calls && (subtasks < workers || tr.node.TakesContext()) {
+			inner = w.inSubtasks(tr, subtasks, inner)
 		}
 		for i, end := range w.chunkEnds {
 			w.chunkEnds[i] = func(failed bool) error {
@@ -272,7 +272,7 @@ func (w *worker) claim() (ok bool, err error) {
 	return true, nil
 }
 
-// work runs the claimed chunk. Rows that stages still hold after an error came
+// work runs the claimed chunk. Rows that transforms still hold after an error came
 // before it, so what becomes of them goes first.
 func (w *worker) work(entry push) error {
 	err := w.cursor.Read(entry)
@@ -304,20 +304,20 @@ func (p *pool) update(change func()) {
 }
 
 // turnOf returns whose turn it is in the chunk's subtask, of so many. The lock must be held.
-func (w *worker) turnOf(st *stage, subtasks int) *int64 {
-	if w.turns[st] == nil {
+func (w *worker) turnOf(tr *transform, subtasks int) *int64 {
+	if w.turns[tr] == nil {
 		for subtask := range int64(subtasks) {
-			w.turns[st] = append(w.turns[st], subtask)
+			w.turns[tr] = append(w.turns[tr], subtask)
 		}
 	}
-	return &w.turns[st][w.chunk%int64(subtasks)]
+	return &w.turns[tr][w.chunk%int64(subtasks)]
 }
 
-// awaitTurn reports whether the earlier chunks of this chunk's subtask are through a stage. With wait, it waits for that.
-func (w *worker) awaitTurn(st *stage, subtasks int, wait bool) (bool, error) {
+// awaitTurn reports whether the earlier chunks of this chunk's subtask are through a transform. With wait, it waits for that.
+func (w *worker) awaitTurn(tr *transform, subtasks int, wait bool) (bool, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for *w.turnOf(st, subtasks) != w.chunk {
+	for *w.turnOf(tr, subtasks) != w.chunk {
 		if w.failedAt < w.chunk || w.ctx.Err() != nil {
 			return false, errOvertaken
 		}
@@ -331,20 +331,20 @@ func (w *worker) awaitTurn(st *stage, subtasks int, wait bool) (bool, error) {
 	return true, nil
 }
 
-func (w *worker) passTurn(st *stage, subtasks int) {
-	w.update(func() { *w.turnOf(st, subtasks) += int64(subtasks) })
+func (w *worker) passTurn(tr *transform, subtasks int) {
+	w.update(func() { *w.turnOf(tr, subtasks) += int64(subtasks) })
 }
 
-// inSubtasks deals the chunks to so many subtasks of a stage, each of which takes its own in order.
-func (w *worker) inSubtasks(st *stage, subtasks int, inner push) push {
+// inSubtasks deals the chunks to so many subtasks of a transform, each of which takes its own in order.
+func (w *worker) inSubtasks(tr *transform, subtasks int, inner push) push {
 	await := func() error {
-		_, err := w.awaitTurn(st, subtasks, true)
+		_, err := w.awaitTurn(tr, subtasks, true)
 		return err
 	}
 	w.chunkEnds = slices.Insert(w.chunkEnds, 0, func(bool) error { return await() })
 	w.onChunkEnd(func(failed bool) error {
 		if !failed {
-			w.passTurn(st, subtasks)
+			w.passTurn(tr, subtasks)
 		}
 		return nil
 	})
@@ -361,12 +361,12 @@ const mostHeld, mostHeldBytes = 64, 32 << 20
 
 // inOrder returns a function that passes items to take in the order of the whole segment. Ahead
 // of its turn the worker goes on, and holds each item as keep makes it last.
-func inOrder[T any](w *worker, st *stage, keep func(T) T, take func(T) error) func(T) error {
+func inOrder[T any](w *worker, tr *transform, keep func(T) T, take func(T) error) func(T) error {
 	var held []T
 	mine := false
 	catchUp := func(wait bool) (err error) {
 		if !mine {
-			mine, err = w.awaitTurn(st, 1, wait)
+			mine, err = w.awaitTurn(tr, 1, wait)
 		}
 		if !mine {
 			return err
@@ -386,7 +386,7 @@ func inOrder[T any](w *worker, st *stage, keep func(T) T, take func(T) error) fu
 		}
 		err := catchUp(true)
 		if mine && !failed && err == nil {
-			w.passTurn(st, 1)
+			w.passTurn(tr, 1)
 		}
 		mine = false
 		return err

@@ -82,7 +82,7 @@ func (s *scope) write(n *plan.Node, to sink.Writer) error {
 	}
 	rows, from := &s.figures.Of(n).Rows, placesIn(n.Inputs[0], n.Op.(plan.Write).From)
 	_, countsItself := to.(*heldWriter)
-	end := &stage{node: n}
+	end := &transform{node: n}
 	end.start = func(w *worker, _ push) push {
 		encoder := to.NewEncoder()
 		write := inOrder(w, end, func(b sink.Block) sink.Block { return b }, to.Write)

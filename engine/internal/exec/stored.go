@@ -43,7 +43,7 @@ func (s *scope) store(space *spill.Space, n *plan.Node) (*stored, error) {
 
 // fill runs some columns of f into rows, on behalf of n.
 func (s *scope) fill(rows *stored, n *plan.Node, f flow, columns []int) error {
-	err := s.drain(f, &stage{node: n, start: func(w *worker, _ push) push {
+	err := s.drain(f, &transform{node: n, start: func(w *worker, _ push) push {
 		writers := rows.writers()
 		return func(b *column.Batch) error { return w.add(n, writers[w.chunk%int64(len(writers))], b.Pick(columns)) }
 	}})
