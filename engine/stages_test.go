@@ -326,11 +326,11 @@ func (c *pretendCluster) runSubtask(graph *stage.Graph, number, subtask int, arr
 	}
 	defer port.Space.Close()
 	var err error
-	j.Share, err = s.Connect(port)
+	j.Subtask, err = s.Connect(port)
 	c.must(err)
 	c.must(exec.Local{}.Execute(ctx, j))
 	c.must(port.Out.Finish())
-	c.must(c.accumulators.Merge(&task.Accumulators{ByName: j.Share.Accumulators}))
+	c.must(c.accumulators.Merge(&task.Accumulators{ByName: j.Subtask.Accumulators}))
 	for channel, rows := range port.Sent {
 		sent[channel] += rows
 	}

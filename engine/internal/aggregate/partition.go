@@ -70,7 +70,7 @@ func (a *Aggregator) tryPartition(p partitions, part int, emit func(*column.Batc
 		groups = key.NewTable(a.rows[:a.keys])
 	}
 	defer a.spare.Put(groups)
-	groups.Reserve(min(p.states.Rows(part)+p.rows.Rows(part), int(a.space.Share()/256), min(a.keys, 1)<<18))
+	groups.Reserve(min(p.states.Rows(part)+p.rows.Rows(part), int(a.space.Quota()/256), min(a.keys, 1)<<18))
 	t, account := a.tableOf(groups), a.space.Account()
 	defer account.Release()
 	if len(t.bags) > 0 && !account.Work(4*(p.states.Size(part)+p.rows.Size(part))) {

@@ -16,7 +16,7 @@ func (s *scope) numbered(n *plan.Node, f func(b *column.Batch, index int64, next
 	var passed plan.Layout
 	carry(&passed, n, 0)
 	from := placesIn(n.Inputs[0], passed.Refs)
-	tr, index := &transform{node: n}, s.job.Share.Place(n).RowsBefore
+	tr, index := &transform{node: n}, s.job.Subtask.Place(n).RowsBefore
 	tr.start = func(w *worker, next push) push {
 		ordered := inOrder(w, tr, (*column.Batch).Clone, func(b *column.Batch) error {
 			index += int64(b.Len)
@@ -98,7 +98,7 @@ func (s *scope) SampleWithSize(n *plan.Node, op plan.SampleWithSize) (plan.Rows,
 	if err != nil {
 		return nil, err
 	}
-	place := s.job.Share.Place(n)
+	place := s.job.Subtask.Place(n)
 	total, random := max(all.count(), place.Rows), rand.New(rand.NewPCG(uint64(op.Seed), 0))
 	var drawn []int64
 	if op.Replace && total > 0 {

@@ -118,7 +118,7 @@ func cutAt(all *stored, cuts []int64) column.Stream {
 
 // inEachPartition is following, for a transform that takes each chunk for a partition.
 func (s *scope) inEachPartition(n *plan.Node, tr *transform) (flow, error) {
-	if s.job.Share == nil {
+	if s.job.Subtask == nil {
 		return s.following(n, tr)
 	}
 	// A subtask of a cluster is one partition, in however many blocks it has come.

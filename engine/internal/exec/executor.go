@@ -90,7 +90,7 @@ func (e *execution) plan(ctx context.Context) (p *plan.Plan, release func(), err
 	if err != nil {
 		return nil, func() {}, err
 	}
-	if e.job.Share != nil { // the client has planned
+	if e.job.Subtask != nil { // the client has planned
 		return &plan.Plan{Roots: roots}, func() {}, e.lift(ctx, roots)
 	}
 	p, release = Start(ctx, roots, e.job)
@@ -170,7 +170,7 @@ func (e *execution) runAttempts(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case a.final || e.job.Share != nil || errors.Is(err, ErrGoexit) || e.sequential && !errors.Is(err, errReplan):
+		case a.final || e.job.Subtask != nil || errors.Is(err, ErrGoexit) || e.sequential && !errors.Is(err, errReplan):
 			return because(widened, err)
 		case isWider:
 			widened = wider.Reason
@@ -248,8 +248,8 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	succeeded = true
 	a.job.Accumulators, a.job.Supersteps = a.accumulators.Values(), a.supersteps
-	if a.job.Share != nil {
-		a.job.Share.Accumulators = a.accumulators.ByName
+	if a.job.Subtask != nil {
+		a.job.Subtask.Accumulators = a.accumulators.ByName
 	}
 	for _, text := range a.notices {
 		a.job.Notice(text)

@@ -153,8 +153,8 @@ func (f *functions) newCaller(w *worker, call *expr.Expr) *caller {
 		c.name = call.Name
 	}
 	c.context = &task.Context{Job: s.task, Of: s.parallelism(n), Step: s.superstep, Accumulators: &w.accumulators}
-	if share := s.job.Share; share != nil {
-		c.context.Index, c.context.Of, c.context.Step = share.Subtask, share.Subtasks, share.Place(n).Superstep
+	if subtask := s.job.Subtask; subtask != nil {
+		c.context.Index, c.context.Of, c.context.Step = subtask.Index, subtask.Count, subtask.Place(n).Superstep
 	}
 	if c.Context >= 0 {
 		c.SetConstant(c.Context, reflect.ValueOf(c.context))
@@ -172,7 +172,7 @@ func (f *functions) newCaller(w *worker, call *expr.Expr) *caller {
 
 // call makes n calls, and returns how many succeeded. show spells the arguments of one for a message.
 func (c *caller) call(n int, show func(i int) string) (int, error) {
-	if c.scope.job.Share == nil {
+	if c.scope.job.Subtask == nil {
 		c.context.Index = int(c.worker.chunk % int64(c.context.Of))
 	}
 	done, err := c.measure(c.Caller, n)

@@ -60,7 +60,7 @@ func (s *scope) Aggregate(n *plan.Node, op plan.Aggregate) (plan.Rows, error) {
 
 // partialAggregate runs in a subtask of a cluster, which has one worker.
 func (s *scope) partialAggregate(n *plan.Node, op plan.Aggregate, l *plan.Layout, aggregator *aggregate.Aggregator) (flow, error) {
-	first := s.job.Share.Place(n).RowsBefore
+	first := s.job.Subtask.Place(n).RowsBefore
 	rows := &renumbered{Writer: aggregator.Writer(), next: first}
 	err := s.drainInto(n, 0, l, func() column.Writer { return rows })
 	states := column.Parts(1, func(_ int, emit push) error {

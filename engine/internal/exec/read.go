@@ -37,8 +37,8 @@ func (s *scope) Read(n *plan.Node, op plan.Read) (plan.Rows, error) {
 				s.figures.RowsRead.Add(change)
 			}
 		}
-		if share := s.job.Share; share != nil {
-			request.Part, request.Parts = share.Subtask, share.Subtasks
+		if subtask := s.job.Subtask; subtask != nil {
+			request.Part, request.Parts = subtask.Index, subtask.Count
 		}
 		reader, err := op.Source.Open(ctx, request)
 		if err != nil {

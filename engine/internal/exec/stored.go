@@ -25,7 +25,7 @@ func newStored(space *spill.Space, schema column.Schema, partitions int) *stored
 
 // partitionsOf returns the number of n's partitions, which is 0 if it has none or is a subtask of a cluster.
 func (s *scope) partitionsOf(n *plan.Node) int {
-	if !n.Partitioned || s.job.Share != nil {
+	if !n.Partitioned || s.job.Subtask != nil {
 		return 0
 	}
 	return n.Subtasks

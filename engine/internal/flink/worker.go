@@ -175,10 +175,10 @@ func (w *worker) run(ctx context.Context) error {
 	if port.In, err = block.NewInbox(input, w.subtask); err != nil {
 		return err
 	}
-	if j.Share, err = s.Connect(port); err != nil {
+	if j.Subtask, err = s.Connect(port); err != nil {
 		return err
 	}
-	j.Share.Attempt = w.attempt
+	j.Subtask.Attempt = w.attempt
 	if err := w.execute(j); err != nil {
 		return err
 	}
@@ -233,7 +233,7 @@ func (w *worker) execute(j *job.Job) error {
 }
 
 func (w *worker) report(r *report, s *stage.Stage, j *job.Job) error {
-	r.Accumulators = j.Share.Accumulators
+	r.Accumulators = j.Subtask.Accumulators
 	for _, n := range plan.Walk(s.Roots...) {
 		if n.ID != 0 {
 			own, sum := j.Current().Of(n), r.Figures[n.ID]

@@ -27,7 +27,7 @@ type Job struct {
 	// Sinks binds the job's calls to its sources as they are now. Each node is a plan.Write.
 	Sinks func() ([]*plan.Node, error)
 	Settings
-	Share *Share // nil unless this process is a worker of a cluster
+	Subtask *Subtask // nil unless this process is a worker of a cluster
 
 	Host         host.Host
 	Callback     any // the function of Scan, or nil
@@ -130,8 +130,8 @@ func (j *Job) Current() *Attempt {
 
 // Task returns what the runtime contexts of an attempt share.
 func (j *Job) Task(attempt int, cachedFiles map[string]string) *task.Job {
-	if j.Share != nil {
-		attempt = j.Share.Attempt
+	if j.Subtask != nil {
+		attempt = j.Subtask.Attempt
 	}
 	return &task.Job{Name: j.Name, Attempt: attempt, Parameters: j.Parameters, CachedFiles: cachedFiles}
 }

@@ -59,7 +59,7 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	if !w.overflow.Load() {
 		rows = rows.Clone()
 		held := w.held.Add(cost(rows.Len, rows.Size()))
-		if held > maxBuildBytes || !w.account.Keep(held) && held > w.space.Share() {
+		if held > maxBuildBytes || !w.account.Keep(held) && held > w.space.Quota() {
 			w.overflow.Store(true)
 		}
 	}
@@ -76,7 +76,7 @@ func (w *writer) newKeys(keys *column.Batch) *column.Batch {
 	before := w.seen.Len()
 	w.ids, w.taken = w.seen.Insert(keys, w.ids), w.taken+keys.Len
 	added := w.seen.Keys().Slice(before, w.seen.Len())
-	switch full := w.seen.Size() > w.space.Share(); {
+	switch full := w.seen.Size() > w.space.Quota(); {
 	case (full || w.seen.Len() > manyKeys) && w.seen.Len() > w.taken/8*7:
 		w.seen = nil
 	case full:

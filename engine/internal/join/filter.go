@@ -20,7 +20,7 @@ func (j *Join) KeyFilter(k, sourceColumn int) source.Filter {
 	}
 	keys := j.table.rows.Cols[k]
 	f := &keyFilter{column: sourceColumn, common: j.common[k].Type, extremes: key.Extremes(keys)}
-	f.sieve = key.NewSieve(keys, int(min(maxSieveBytes, j.space.Share())))
+	f.sieve = key.NewSieve(keys, int(min(maxSieveBytes, j.space.Quota())))
 	return f
 }
 

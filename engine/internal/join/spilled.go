@@ -43,7 +43,7 @@ func (j *Join) joinPartition(build, probe *spill.Partitions, part int, before in
 	total := cost(build.Rows(part), build.Size(part))
 	account := j.space.Account()
 	defer account.Release()
-	room := min(max(2*j.space.Share(), 256<<10), maxBuildBytes)
+	room := min(max(2*j.space.Quota(), 256<<10), maxBuildBytes)
 	if total < maxBuildBytes && account.Work(total) {
 		room = max(room, total)
 	}

@@ -28,7 +28,7 @@ func (s *Sorter) FinishGroups(
 			if part, err := current(); part != nil || err != nil {
 				return part, err
 			}
-			ready, tooLarge, err := m.advance(min(s.space.Share(), maxGroupBytes))
+			ready, tooLarge, err := m.advance(min(s.space.Quota(), maxGroupBytes))
 			if !tooLarge {
 				if len(ready) == 0 {
 					return nil, err

@@ -80,7 +80,7 @@ func (m *merge) next() (column.Part, error) {
 }
 
 // step is how many bytes to load for one part.
-func (m *merge) step() int64 { return min(m.space.Share()/4, max(2<<20, int64(m.runs)<<15)) }
+func (m *merge) step() int64 { return min(m.space.Quota()/4, max(2<<20, int64(m.runs)<<15)) }
 
 // advance loads blocks until some rows are ready, or more than most bytes are not. It gives none at the end.
 func (m *merge) advance(most int64) (ready []*column.Batch, tooLarge bool, err error) {

@@ -96,7 +96,7 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	const sortingBytes = 36 // for each row, in key.Sorter
 	size := w.staged.Used() + sortingBytes*int64(w.staged.Len)
 	w.account.Force(size)
-	if size >= min(w.space.Share(), maxRunBytes) {
+	if size >= min(w.space.Quota(), maxRunBytes) {
 		return w.flush()
 	}
 	return nil

@@ -56,8 +56,8 @@ type Request struct {
 	// BorrowVectors says so of the vectors alone. Their text may be kept.
 	BorrowVectors bool
 
-	// Part of Parts, if Parts is above 1, asks for that share of the input. The
-	// shares, read in order, are the whole. One that cannot be cut is all in part 0.
+	// Part of Parts, if Parts is above 1, asks for that split of the input. The
+	// splits, read in order, are the whole. One that cannot be cut is all in part 0.
 	Part, Parts int
 
 	// Workers is how many cursors may read at once, and Host is for a source that calls the user's code.

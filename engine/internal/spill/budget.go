@@ -95,8 +95,8 @@ func (s *Space) Err() error {
 // Limit returns the size of the budget.
 func (s *Space) Limit() int64 { return s.budget.limit }
 
-// Share returns the working memory that one goroutine may count on, whatever others hold.
-func (s *Space) Share() int64 {
+// Quota returns the working memory that one goroutine may count on, whatever others hold.
+func (s *Space) Quota() int64 {
 	return max(s.budget.limit/int64(8*max(2, runtime.GOMAXPROCS(0))), 4<<10)
 }
 
@@ -127,7 +127,7 @@ func (s *Space) Account() *Account { return &Account{space: s} }
 // table that is still growing, and so needs room to be copied.
 // It never refuses a [Space.Share], so that every operator makes headway.
 func (a *Account) Work(size int64) bool {
-	if size <= a.space.Share() {
+	if size <= a.space.Quota() {
 		a.Force(size)
 		return true
 	}

@@ -53,7 +53,7 @@ func (w *PartitionWriter) Add(b *column.Batch) error {
 		rows := &w.rows[h>>shift%Fanout]
 		*rows = append(*rows, int32(i))
 	}
-	blockSize, held := min(max(w.to.store.space.Share()/Fanout/2, 8<<10), 256<<10), int64(0)
+	blockSize, held := min(max(w.to.store.space.Quota()/Fanout/2, 8<<10), 256<<10), int64(0)
 	for part, rows := range w.rows {
 		open := w.open[part]
 		if len(rows) > 0 {

@@ -35,7 +35,7 @@ func storePages(space *spill.Space, schema column.Schema, rows column.Stream) (*
 	err := rows.Each(func(b *column.Batch) error {
 		if p.count == 0 {
 			rowBytes := b.Compact().Used()/int64(b.Len) + 1
-			fitting := max(space.Share()/loadedPages, 8<<10) / rowBytes
+			fitting := max(space.Quota()/loadedPages, 8<<10) / rowBytes
 			p.shift = uint(bits.Len64(uint64(min(fitting, column.BatchRows))|1) - 1)
 		}
 		p.count += int64(b.Len)

@@ -172,7 +172,7 @@ func (s *Stage) name() string {
 }
 
 // Connect ties the stage to a worker's files, and returns that worker's share of the job.
-func (s *Stage) Connect(port *Port) (*job.Share, error) {
+func (s *Stage) Connect(port *Port) (*job.Subtask, error) {
 	s.port = port
 	for n, place := range s.places {
 		// Without a count, any numbers will do that put the subtasks in order.
@@ -188,7 +188,7 @@ func (s *Stage) Connect(port *Port) (*job.Share, error) {
 		}
 		s.places[n] = place
 	}
-	return &job.Share{Subtask: port.Subtask, Subtasks: s.Parallelism, Places: s.places}, nil
+	return &job.Subtask{Index: port.Subtask, Count: s.Parallelism, Places: s.places}, nil
 }
 
 func leavesGaps(n *plan.Node) bool {

@@ -32,7 +32,7 @@ type Input struct {
 	Charset   string
 	// ChunkSize, if not 0, replaces the usual size of a chunk. It never changes the rows.
 	ChunkSize int
-	// Undivided keeps each file in one [Share].
+	// Undivided keeps each file in one [InputSplit].
 	Undivided bool
 }
 

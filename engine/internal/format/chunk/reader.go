@@ -58,7 +58,7 @@ type Chunk struct {
 	framing     Framing
 	lineEnd     []byte
 	firstLine   int64
-	linesBefore func() int64 // those before the share, if firstLine counts from its start
+	linesBefore func() int64 // those before the split, if firstLine counts from its start
 	// The latest answer of Line, since questions mostly come in order.
 	knownOffset int
 	knownLine   int64
@@ -77,13 +77,13 @@ func (c *Chunk) Line(offset int) int64 {
 	return c.knownLine
 }
 
-// A Reader gives the chunks of a [Share] of some files, in order. Only Progress may be called concurrently.
+// A Reader gives the chunks of an [InputSplit] of some files, in order. Only Progress may be called concurrently.
 type Reader struct {
 	ctx   context.Context
 	input Input
 	files []vfs.File // not yet opened
 	frame func(*File) (Framing, error)
-	share Share
+	split InputSplit
 
 	total, before int64 // the stored bytes of all files, and of those before the open one
 	done          atomic.Int64
@@ -93,14 +93,14 @@ type Reader struct {
 	carry   []byte // read, but past the last cut
 	offset  int64
 	line    int64
-	// linesBefore is as in Chunk. endsEarly says that the share ends before the file does.
+	// linesBefore is as in Chunk. endsEarly says that the split ends before the file does.
 	linesBefore func() int64
 	endsEarly   bool
 }
 
 // NewReader returns a reader of files. It calls frame as it opens each.
-func (in Input) NewReader(ctx context.Context, files []vfs.File, share Share, frame func(*File) (Framing, error)) *Reader {
-	r := &Reader{ctx: ctx, input: in, files: files, frame: frame, share: share}
+func (in Input) NewReader(ctx context.Context, files []vfs.File, split InputSplit, frame func(*File) (Framing, error)) *Reader {
+	r := &Reader{ctx: ctx, input: in, files: files, frame: frame, split: split}
 	for _, f := range files {
 		r.total += max(f.Size, 0)
 	}
@@ -128,9 +128,9 @@ func (r *Reader) Next(c *Chunk) error {
 	}
 }
 
-// openNext opens the next file that has records in the share.
+// openNext opens the next file that has records in the split.
 func (r *Reader) openNext() error {
-	start, end := r.share.bounds(r.total)
+	start, end := r.split.bounds(r.total)
 	for len(r.files) > 0 && r.before < end {
 		next, from, to := r.files[0], start-r.before, end-r.before
 		r.files = r.files[1:]
@@ -191,7 +191,7 @@ func (r *Reader) cut(c *Chunk) error {
 		}
 	}
 	if last && r.endsEarly && r.framing.Cut(data) != len(data) {
-		return fmt.Errorf("%s: %w", r.file, ErrBadShare)
+		return fmt.Errorf("%s: %w", r.file, ErrBadSplit)
 	}
 	r.carry = append(r.carry[:0], data[end:]...)
 	*c = Chunk{
@@ -220,7 +220,7 @@ func (r *Reader) endFile() error {
 // Again reads the file once more from its start, beside any other reading, and
 // passes its chunks to visit until that returns false.
 func (f *File) Again(framing Framing, visit func(*Chunk) bool) error {
-	reader := f.input.NewReader(f.ctx, []vfs.File{f.File}, Share{}, func(again *File) (Framing, error) {
+	reader := f.input.NewReader(f.ctx, []vfs.File{f.File}, InputSplit{}, func(again *File) (Framing, error) {
 		head, _, err := again.Peek(framing.Skip)
 		if err == nil && len(head) < framing.Skip {
 			err = fmt.Errorf("%s: the file changed while it was being read", f)

@@ -49,7 +49,7 @@ func (s *Source) open(ctx context.Context, request source.Request, columns []int
 	if err != nil {
 		return nil, err
 	}
-	chunks := s.Input.NewReader(ctx, files, chunk.Share{Part: request.Part, Parts: request.Parts}, frame)
+	chunks := s.Input.NewReader(ctx, files, chunk.InputSplit{Part: request.Part, Parts: request.Parts}, frame)
 	return &reader{Reader: chunks, ctx: ctx, source: s, request: request, columns: columns, rejects: rejects, fileRuns: fileRuns{byPath: map[[2]string]cell.Runs{}}}, nil
 }
 

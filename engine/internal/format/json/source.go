@@ -87,7 +87,7 @@ func New(ctx context.Context, options Options) (*Source, error) {
 func (s *Source) learn(ctx context.Context, file vfs.File, size int) error {
 	input := s.Input
 	input.ChunkSize = min(size, 256<<10)
-	reader := input.NewReader(ctx, []vfs.File{file}, chunk.Share{}, frame)
+	reader := input.NewReader(ctx, []vfs.File{file}, chunk.InputSplit{}, frame)
 	defer reader.Close()
 	var c chunk.Chunk
 	for read := 0; read < size; read += len(c.Data) {

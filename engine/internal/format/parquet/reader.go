@@ -106,18 +106,18 @@ func (r *reader) NewCursor() source.Cursor {
 	return c
 }
 
-// next moves to the next rows of the reader's share.
+// next moves to the next rows of the reader's split.
 func (r *reader) next() error {
 	if r.file != nil && r.part.to < r.file.Groups[r.group].Rows {
 		r.nextPart(r.part.to)
 		return nil
 	}
-	share := chunk.Share{Part: r.request.Part, Parts: r.request.Parts}
+	split := chunk.InputSplit{Part: r.request.Part, Parts: r.request.Parts}
 	for {
 		r.group++
 		if r.file != nil && r.group < len(r.file.Groups) {
 			groups := int64(len(r.file.Groups))
-			if share.Of(r.before+r.size*int64(r.group)/groups, r.total) == share.Part {
+			if split.Of(r.before+r.size*int64(r.group)/groups, r.total) == split.Part {
 				r.done.Store(r.before + r.size*int64(r.group+1)/groups)
 				r.nextPart(0)
 				return nil
@@ -131,7 +131,7 @@ func (r *reader) next() error {
 		}
 		place := r.files[0]
 		r.files, r.size, r.group = r.files[1:], max(place.Size, 0), -1
-		if share.Of(r.before, r.total) <= share.Part && share.Part <= share.Of(r.before+r.size, r.total) {
+		if split.Of(r.before, r.total) <= split.Part && split.Part <= split.Of(r.before+r.size, r.total) {
 			if err := r.open(place); err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ type fault struct {
 
 func (c *cursor) Claim() error {
 	err := c.reader.Next(&c.chunk)
-	if errors.Is(err, chunk.ErrBadShare) {
+	if errors.Is(err, chunk.ErrBadSplit) {
 		c.reader.source.Findings.undivided.Store(true)
 		return c.reader.again(err.Error())
 	}

@@ -141,7 +141,7 @@ func (s *Source) all() []int {
 // how many bytes have been read, and returns the columns to go on with, or none to stop.
 // With allSpare it goes on while a spare column might yet have a value.
 func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File, allSpare bool, focus func(read int) []int) error {
-	reader := input.NewReader(ctx, files, chunk.Share{}, func(f *chunk.File) (chunk.Framing, error) {
+	reader := input.NewReader(ctx, files, chunk.InputSplit{}, func(f *chunk.File) (chunk.Framing, error) {
 		file, err := s.frame(f, 0)
 		if err != nil {
 			return chunk.Framing{}, err

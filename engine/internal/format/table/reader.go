@@ -124,7 +124,7 @@ func (s *Source) open(ctx context.Context, request source.Request, columns []int
 	r.notices.add(s.layoutNotice())
 	input := s.Input
 	input.Undivided = s.Findings.undivided.Load()
-	r.Reader = input.NewReader(ctx, files, chunk.Share{Part: request.Part, Parts: request.Parts}, r.frame)
+	r.Reader = input.NewReader(ctx, files, chunk.InputSplit{Part: request.Part, Parts: request.Parts}, r.frame)
 	return r, nil
 }
 

@@ -5,11 +5,11 @@ import (
 	"github.com/sluice/sluice/engine/internal/task"
 )
 
-// A Share is one subtask's part in a job that runs on a cluster.
-type Share struct {
-	Subtask, Subtasks int
-	Attempt           int
-	Places            map[*plan.Node]Place
+// A Subtask is one of the parallel instances of a stage, in a job that runs on a cluster.
+type Subtask struct {
+	Index, Count int
+	Attempt      int
+	Places       map[*plan.Node]Place
 
 	// Accumulators are the subtask's own, once it has succeeded.
 	Accumulators map[string]*task.Accumulator
@@ -21,8 +21,8 @@ type Place struct {
 	RowsBefore, Rows int64 // of its input: in the subtasks before this one, and in all
 }
 
-// Place returns the place of a node, which is zero if the job is not shared.
-func (s *Share) Place(node *plan.Node) Place {
+// Place returns the place of a node, which is zero if the job is not on a cluster.
+func (s *Subtask) Place(node *plan.Node) Place {
 	if s == nil {
 		return Place{}
 	}

@@ -12,27 +12,27 @@ import (
 	"github.com/sluice/sluice/engine/internal/vfs"
 )
 
-// A Share is one of several parts of an input. The zero Share is all of it.
+// An InputSplit is one of several parts of an input. The zero InputSplit is all of it.
 //
 // The parts divide the stored bytes evenly. A file that can be entered in its middle is divided with
 // them: each part seeks to its offset, and starts at the record that [Framing.Sync] finds after it.
 // The part before finds the same place, reads up to it, and so learns whether it truly is the start
 // of a record, which quotes can hide. Any other file is all in the part that has its first byte.
-type Share struct{ Part, Parts int }
+type InputSplit struct{ Part, Parts int }
 
-// ErrBadShare reports that a part did not end between two records. The input must be read again with Input.Undivided.
-var ErrBadShare = errors.New("a quoted field is too long for the file to be read in parts")
+// ErrBadSplit reports that a part did not end between two records. The input must be read again with Input.Undivided.
+var ErrBadSplit = errors.New("a quoted field is too long for the file to be read in parts")
 
 // Of returns the part that holds the byte at offset, among total bytes.
-func (s Share) Of(offset, total int64) int {
+func (s InputSplit) Of(offset, total int64) int {
 	if total <= 0 {
 		return 0
 	}
 	return min(int(float64(offset)/float64(total)*float64(s.Parts)), max(s.Parts-1, 0))
 }
 
-// bounds returns the offsets at which the share starts and ends, among total bytes.
-func (s Share) bounds(total int64) (from, to int64) {
+// bounds returns the offsets at which the split starts and ends, among total bytes.
+func (s InputSplit) bounds(total int64) (from, to int64) {
 	start := func(part int) int64 {
 		switch {
 		case part == 0:
@@ -75,7 +75,7 @@ func (r *Reader) enter(from, to int64) (found bool, err error) {
 	case err != nil || start == end:
 		return false, err
 	case start > end:
-		return false, ErrBadShare
+		return false, ErrBadSplit
 	}
 	var text io.Reader = io.NewSectionReader(f.stored, f.bom+start, min(end, f.Size)-start)
 	if f.Remote() {
