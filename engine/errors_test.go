@@ -87,7 +87,7 @@ func TestFailureOfAFunction(t *testing.T) {
 		if strings.Contains(err.Error(), "internal/") {
 			t.Errorf("the engine's stack is shown: %v", err)
 		}
-		// As in a plain loop, the rows before a failure are good.
+		// As in a for loop, the rows before a failure are good.
 		wantEqual(t, len(collect[int](t, failing.First(1000))), "1000")
 
 		_, err = numbers.FlatMap(func(int, func(int)) error { return io.ErrClosedPipe }).Name("pipe").Count()

@@ -114,7 +114,7 @@ func (e *Environment) printSink(record reflect.Type) sink.Sink {
 				executor: exec.Local{}, codecs: e.codecs, unlisted: true,
 				host: e.currentHost(), console: e.currentConsole(), settings: defaultSettings(), budget: settings.Budget,
 			}}
-			kept := values.Kept{Fields: schema, Rows: rows, Stream: buffer.Stream}
+			kept := values.Stored{Fields: schema, Rows: rows, Stream: buffer.Stream}
 			return printer.fromRead(plan.Read{Source: kept}, record).Print()
 		}
 		return &funcWriter{write: write, finish: finish, abort: space.Close}, nil

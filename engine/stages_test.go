@@ -82,7 +82,7 @@ func stageCases(env *Environment, size int) map[string]*DataSet {
 		return r
 	}
 	nested := rows.WithColumn("Whole", func(r stageRow) stageRow { return r }).Select("ID", "Whole")
-	blank := env.fromRead(plan.Read{Source: values.Kept{
+	blank := env.fromRead(plan.Read{Source: values.Stored{
 		Fields: column.Schema{{Name: "N", Type: column.StringType, Blank: true}}, Rows: 2,
 		Stream: func() column.Stream {
 			return column.Parts(1, func(_ int, emit func(*column.Batch) error) error {

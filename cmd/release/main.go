@@ -47,22 +47,22 @@ func release(version, out string) error {
 		}
 		version = strings.TrimSpace(string(described))
 	}
-	stage, err := os.MkdirTemp("", "sluice-release")
+	work, err := os.MkdirTemp("", "sluice-release")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(stage)
+	defer os.RemoveAll(work)
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
-	common, err := commonFiles(stage, version)
+	common, err := commonFiles(work, version)
 	if err != nil {
 		return err
 	}
 
 	var sums strings.Builder
 	for _, platform := range platforms {
-		program, err := build(stage, version, platform)
+		program, err := build(work, version, platform)
 		if err != nil {
 			return err
 		}
@@ -84,15 +84,15 @@ func release(version, out string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), []byte(sums.String()), 0o644)
 }
 
-func programPath(stage, platform string) string {
+func programPath(work, platform string) string {
 	if strings.HasPrefix(platform, "windows/") {
-		return filepath.Join(stage, platform, "sluice.exe")
+		return filepath.Join(work, platform, "sluice.exe")
 	}
-	return filepath.Join(stage, platform, "sluice")
+	return filepath.Join(work, platform, "sluice")
 }
 
 // build compiles the command. The go command does nothing if it is there already.
-func build(stage, version, platform string) (file, error) {
+func build(work, version, platform string) (file, error) {
 	goos, goarch, ok := strings.Cut(platform, "/")
 	if !ok {
 		return file{}, fmt.Errorf("%q is not a platform; want OS/ARCH, such as linux/arm64", platform)
@@ -101,7 +101,7 @@ func build(stage, version, platform string) (file, error) {
 	if platform == ownPlatform && goos != "windows" {
 		cgo = "1"
 	}
-	path := programPath(stage, platform)
+	path := programPath(work, platform)
 	cmd := exec.Command("go", "build", "-buildvcs=true", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", path, "./cmd/repl")
 	cmd.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED="+cgo)
 	if _, err := output(cmd); err != nil {
@@ -112,13 +112,13 @@ func build(stage, version, platform string) (file, error) {
 }
 
 // commonFiles gathers what every archive holds: the shipped files and the shell completions.
-func commonFiles(stage, version string) ([]file, error) {
-	if _, err := build(stage, version, ownPlatform); err != nil {
+func commonFiles(work, version string) ([]file, error) {
+	if _, err := build(work, version, ownPlatform); err != nil {
 		return nil, err
 	}
 	var files []file
 	for _, c := range [][2]string{{"bash", "sluice.bash"}, {"zsh", "_sluice"}, {"fish", "sluice.fish"}, {"powershell", "sluice.ps1"}} {
-		script, err := output(exec.Command(programPath(stage, ownPlatform), "completion", c[0]))
+		script, err := output(exec.Command(programPath(work, ownPlatform), "completion", c[0]))
 		if err != nil {
 			return nil, err
 		}

@@ -76,7 +76,7 @@ type Lifted interface {
 	Loop(i int) Loop
 
 	// WritesShared reports whether function i may write a captured variable. A job
-	// with such a function must behave like a plain loop: one goroutine, one row at a
+	// with such a function must run sequentially: one goroutine, one row at a
 	// time through all its steps, in input order, with no retry, restart or pushed limit.
 	WritesShared(i int) bool
 

@@ -7,7 +7,7 @@ type Reader interface {
 	Host
 
 	// Read returns a Reading, or nil, for each of code.Funcs, as their captured variables stand now.
-	// It reads none if the job must run like a plain loop, since those variables may then change.
+	// It reads none if the job must run sequentially, since those variables may then change.
 	Read(code Code, library Library) []*Reading
 }
 

@@ -45,7 +45,7 @@ type Local struct{}
 // Execute implements [job.Executor].
 func (Local) Execute(ctx context.Context, j *job.Job) error {
 	defer spill.TuneCollector(j.Budget)()
-	files, removeFiles, err := job.StageFiles(j.CachedFiles)
+	files, removeFiles, err := job.CopyFiles(j.CachedFiles)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ type execution struct {
 	files      map[string]string
 	lifted     host.Lifted // nil in a compiled program
 	funcIndex  map[reflect.Value]int
-	sequential bool                   // whether a function writes shared state, so that the job must run like a plain loop
+	sequential bool                   // whether a function writes shared state, so that the job must run sequentially
 	inStep     bool                   // whether each row must reach the callback before the next is read
 	settled    map[sourceColumns]bool // those whose types cannot widen any more
 }
@@ -117,7 +117,7 @@ func Finish(p *plan.Plan, s job.Settings) error {
 }
 
 func placement(src source.Source) (subtasks int, partitioned bool) {
-	kept, _ := src.(values.Kept)
+	kept, _ := src.(values.Stored)
 	return kept.Partitions, kept.Partitions > 0
 }
 

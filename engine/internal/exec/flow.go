@@ -138,11 +138,11 @@ func (s *scope) drainInto(n *plan.Node, i int, l *plan.Layout, newWriter func() 
 	if err != nil {
 		return err
 	}
-	return s.pourFlow(n, in, placesIn(n.Inputs[i], l.Refs), newWriter)
+	return s.feed(n, in, placesIn(n.Inputs[i], l.Refs), newWriter)
 }
 
-// pourFlow runs some columns of a flow into an operator of n.
-func (s *scope) pourFlow(n *plan.Node, in flow, at []int, newWriter func() column.Writer) error {
+// feed runs some columns of a flow into an operator of n.
+func (s *scope) feed(n *plan.Node, in flow, at []int, newWriter func() column.Writer) error {
 	return s.drain(in, &transform{node: n, start: func(w *worker, _ push) push {
 		writer := newWriter()
 		add := inPieces(4*column.MaxBatchBytes, func(b *column.Batch) error { return w.add(n, writer, b) })

@@ -163,7 +163,7 @@ func (s *scope) joinTable(n *plan.Node, op plan.Join, j *joiner) (table *join.Jo
 	}
 	in, err := s.joinInput(n.Inputs[build])
 	if err == nil {
-		err = s.pourFlow(n, in, placesIn(n.Inputs[build], j.layouts[build].Refs), table.Writer)
+		err = s.feed(n, in, placesIn(n.Inputs[build], j.layouts[build].Refs), table.Writer)
 	}
 	if err != nil {
 		return nil, false, err

@@ -119,7 +119,7 @@ func (s *scope) Reuse(n *plan.Node, op plan.Reuse) (plan.Rows, error) {
 type filledCache struct {
 	store *plan.Store
 	space *spill.Space
-	rows  values.Kept
+	rows  values.Stored
 }
 
 func (s *scope) Cache(n *plan.Node, op plan.Cache) (plan.Rows, error) {
@@ -134,7 +134,7 @@ func (s *scope) Cache(n *plan.Node, op plan.Cache) (plan.Rows, error) {
 	if err := s.fill(rows, n, in, placesIn(n.Inputs[0], plan.ExprsOf(op.Defs))); err != nil {
 		return nil, err
 	}
-	s.caches[filled].rows = values.Kept{Fields: plan.SchemaOf(columns), Rows: rows.count(), Stream: rows.stream, Partitions: s.partitionsOf(n)}
+	s.caches[filled].rows = values.Stored{Fields: plan.SchemaOf(columns), Rows: rows.count(), Stream: rows.stream, Partitions: s.partitionsOf(n)}
 	return output(n, rows.stream(), plan.IDs(columns)), nil
 }
 

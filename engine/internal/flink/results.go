@@ -192,7 +192,7 @@ func (e *execution) collect(ctx context.Context, last *outcome) error {
 		if header, ok := write.Sink.(sink.Header); ok {
 			afterwards = append(afterwards, func() { header.Withheld(withheld) })
 		}
-		kept := values.Kept{Fields: write.Schema, Stream: func() column.Stream { return counted }}
+		kept := values.Stored{Fields: write.Schema, Stream: func() column.Stream { return counted }}
 		roots, collected = append(roots, plan.NewWrite(write, plan.NewRead(plan.Read{Source: kept}, nil))), append(collected, n)
 	}
 	local := subJob(e.job, func() ([]*plan.Node, error) { return roots, nil })

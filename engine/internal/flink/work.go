@@ -74,7 +74,7 @@ func archiveFiles(files []job.CachedFile) (archive []byte, archived []job.Cached
 	if len(files) == 0 {
 		return nil, nil, nil
 	}
-	paths, remove, err := job.StageFiles(files)
+	paths, remove, err := job.CopyFiles(files)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -28,7 +28,7 @@ func Bounds(b *column.Batch, keys []int) []int32 { return key.Bounds(b, keys) }
 // inInputOrder sorts a stream by its last column, a position, and drops that.
 func inInputOrder(space *spill.Space, schema column.Schema, stream column.Stream, parallelism int) (column.Stream, error) {
 	back := sorter.NewByPosition(space, schema)
-	if err := space.Pour(parallelism, stream, back.Writer); err != nil {
+	if err := space.Feed(parallelism, stream, back.Writer); err != nil {
 		return nil, err
 	}
 	return back.Finish(parallelism)

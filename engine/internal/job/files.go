@@ -7,9 +7,9 @@ import (
 	"strconv"
 )
 
-// StageFiles copies cached files and folders to a private folder, so that a job can
+// CopyFiles copies cached files and folders to a private folder, so that a job can
 // neither change the originals nor see them change. It gives the copies' paths by name.
-func StageFiles(files []CachedFile) (paths map[string]string, remove func(), err error) {
+func CopyFiles(files []CachedFile) (paths map[string]string, remove func(), err error) {
 	if len(files) == 0 {
 		return nil, func() {}, nil
 	}
@@ -21,7 +21,7 @@ func StageFiles(files []CachedFile) (paths map[string]string, remove func(), err
 	paths = map[string]string{}
 	for i, f := range files {
 		paths[f.Name] = filepath.Join(dir, strconv.Itoa(i), filepath.Base(f.Path))
-		if err := stage(f, paths[f.Name]); err != nil {
+		if err := copyFile(f, paths[f.Name]); err != nil {
 			remove()
 			return nil, nil, fmt.Errorf("cached file %q: %w", f.Name, err)
 		}
@@ -29,7 +29,7 @@ func StageFiles(files []CachedFile) (paths map[string]string, remove func(), err
 	return paths, remove, nil
 }
 
-func stage(f CachedFile, to string) error {
+func copyFile(f CachedFile, to string) error {
 	from, err := os.Open(f.Path)
 	if err != nil {
 		return err

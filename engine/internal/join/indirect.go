@@ -26,7 +26,7 @@ func (j *Join) finishTurned(parallelism int) (column.Stream, error) {
 	}
 	left := j.stored.Stream()
 	if j.turned.Spilled() {
-		if err := j.space.Pour(parallelism, left, func() column.Writer { return heldBack{j.turned.Prober()} }); err != nil {
+		if err := j.space.Feed(parallelism, left, func() column.Writer { return heldBack{j.turned.Prober()} }); err != nil {
 			return nil, err
 		}
 		return j.turned.Finish(parallelism)
@@ -62,7 +62,7 @@ func (j *Join) storeInOrder(parallelism int) error {
 	rows := column.Parts(spill.Fanout, func(part int, emit func(*column.Batch) error) error {
 		return spill.EachBatch(j.build.partitions.Blocks(part), emit)
 	})
-	if err := j.space.Pour(1, rows, back.Writer); err != nil {
+	if err := j.space.Feed(1, rows, back.Writer); err != nil {
 		return err
 	}
 	sorted, err := back.Finish(parallelism)
@@ -70,7 +70,7 @@ func (j *Join) storeInOrder(parallelism int) error {
 		return err
 	}
 	j.stored = spill.NewBuffer(j.space, j.build.schema)
-	if err := j.space.Pour(parallelism, sorted, j.stored.Writer); err != nil {
+	if err := j.space.Feed(parallelism, sorted, j.stored.Writer); err != nil {
 		return err
 	}
 	_, err = j.stored.Finish(parallelism)

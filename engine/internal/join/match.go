@@ -286,7 +286,7 @@ func (m *matcher) keepFirstMatch(heads []int32) error {
 	for i := range heads {
 		heads[i] = -1
 	}
-	settled := func(c cursor) bool { return c.from >= c.to || heads[c.row] >= 0 }
+	done := func(c cursor) bool { return c.from >= c.to || heads[c.row] >= 0 }
 	for n := 1; len(cursors) > 0; n = min(2*n, column.BatchRows) {
 		for k := 0; k < len(cursors); {
 			m.found.reserve(0)
@@ -300,7 +300,7 @@ func (m *matcher) keepFirstMatch(heads []int32) error {
 				heads[i] = m.found.buildRows[at]
 			}
 		}
-		cursors = slices.DeleteFunc(cursors, settled)
+		cursors = slices.DeleteFunc(cursors, done)
 	}
 	return nil
 }

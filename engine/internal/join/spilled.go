@@ -23,7 +23,7 @@ func (j *Join) finishSpilled(parallelism int) (column.Stream, error) {
 	schema := j.spec.output()
 	width := len(schema)
 	back := sorter.New(j.space, schema.With(column.PositionField, column.PositionField), key.Ascending([]int{width, width + 1}), -1)
-	if err := j.space.Pour(parallelism, stream, back.Writer); err != nil {
+	if err := j.space.Feed(parallelism, stream, back.Writer); err != nil {
 		return nil, err
 	}
 	j.build.partitions.Close()

@@ -190,7 +190,7 @@ func (s *Searcher) findHashed(keys *column.Batch, heads []int32) {
 	for i, hash := range hashes {
 		firsts[i] = slots[uint64(uint32(hash))*uint64(len(slots))>>32]
 	}
-	// Most keys are settled by their first slot, and without a branch.
+	// Most keys are resolved by their first slot, and without a branch.
 	unsettled := 0
 	for i, held := range firsts {
 		heads[i], pending[unsettled] = int32(held)-1, int32(i)

@@ -143,7 +143,7 @@ func (f *Finder) lookUp(keys *column.Batch, ids []int32, insert bool) {
 	}
 	hashed := f.fingerprints(keys)
 	f.pending = f.table.probeOnce(f.prints, ids, f.pending)
-	f.settle(keys, ids, insert)
+	f.resolve(keys, ids, insert)
 	if !hashed || f.same.keys(keys, f.table.keys, ids) {
 		return
 	}
@@ -152,7 +152,7 @@ func (f *Finder) lookUp(keys *column.Batch, ids []int32, insert bool) {
 		for ids[i] >= 0 && !f.same.keys(keys.Slice(i, i+1), f.table.keys, ids[i:i+1]) {
 			f.prints[i].rest++
 			f.pending = append(f.pending[:0], int32(i))
-			f.settle(keys, ids, insert)
+			f.resolve(keys, ids, insert)
 		}
 	}
 }
@@ -207,8 +207,8 @@ func (t *Table) probeOnce(prints []fingerprint, ids, missed []int32) []int32 {
 	return missed[:n]
 }
 
-// settle finds or inserts the pending rows.
-func (f *Finder) settle(keys *column.Batch, ids []int32, insert bool) {
+// resolve finds or inserts the pending rows.
+func (f *Finder) resolve(keys *column.Batch, ids []int32, insert bool) {
 	t := f.table
 	next, shift, mask := int32(t.Len()), t.shift(), uint64(len(t.slots)-1)
 	f.news = f.news[:0]

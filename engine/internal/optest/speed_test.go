@@ -88,7 +88,7 @@ func over(batches []*column.Batch, cols []int, start func(*spill.Space, column.S
 	return func(space *spill.Space) error {
 		op, err := start(space, schema.Pick(cols))
 		if err == nil {
-			err = space.Pour(1, column.StreamOf(batches...).Map(func(b *column.Batch) *column.Batch { return b.Pick(cols) }), op.Writer)
+			err = space.Feed(1, column.StreamOf(batches...).Map(func(b *column.Batch) *column.Batch { return b.Pick(cols) }), op.Writer)
 		}
 		if err != nil {
 			return err
@@ -102,7 +102,7 @@ func joining(probe, build []*column.Batch, kind join.Kind, keys ...int) job {
 		side := join.Side{Schema: schema, Keys: keys, Out: []int{fare}}
 		j, err := join.New(space, join.Spec{Kind: kind, Left: side, Right: side})
 		if err == nil {
-			err = space.Pour(1, column.StreamOf(build...), j.Writer)
+			err = space.Feed(1, column.StreamOf(build...), j.Writer)
 		}
 		if err == nil {
 			err = j.Built(1)

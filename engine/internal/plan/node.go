@@ -24,7 +24,7 @@
 //	join.go     joins and unions
 //	exchange.go moving rows between subtasks
 //	loop.go     iterations
-//	kept.go     what a DataSet remembers from one job to the next
+//	store.go     what a DataSet remembers from one job to the next
 //	explain.go, json.go  plans as text
 package plan
 

@@ -14,7 +14,7 @@ import (
 type Plan struct {
 	Roots []*Node
 
-	// Sequential says that a function writes a captured variable, so the job must run like a plain loop.
+	// Sequential says that a function writes a captured variable, so the job must run sequentially.
 	Sequential bool
 
 	// Notes are lines for the end of [Plan.Explain].

@@ -61,18 +61,18 @@ const (
 
 type writer struct {
 	*Sorter
-	account *spill.Account
-	staged  *column.Batch
-	cutoff  *column.Batch // a row that limit rows come no later than
-	sorter  key.Sorter
-	rows    []int32
-	words   []uint64
-	runs    []*run
+	account  *spill.Account
+	buffered *column.Batch
+	cutoff   *column.Batch // a row that limit rows come no later than
+	sorter   key.Sorter
+	rows     []int32
+	words    []uint64
+	runs     []*run
 }
 
 // Writer returns a writer for one goroutine.
 func (s *Sorter) Writer() column.Writer {
-	return s.writers.Add(&writer{Sorter: s, account: s.space.Account(), staged: column.NewBatch(s.schema, 0)})
+	return s.writers.Add(&writer{Sorter: s, account: s.space.Account(), buffered: column.NewBatch(s.schema, 0)})
 }
 
 func (w *writer) Add(b *column.Batch, pos int64) error {
@@ -89,12 +89,12 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	if w.cutoff != nil {
 		w.rows = slices.DeleteFunc(w.rows, func(i int32) bool { return key.CompareRows(b, int(i), w.cutoff, 0, w.orders) >= 0 })
 	}
-	w.staged.AppendRows(b, w.rows)
-	if w.limit > 0 && w.limit <= maxTopRows && int64(w.staged.Len) >= 2*w.limit+column.BatchRows/4 {
-		w.staged = w.staged.Take(w.sorted()).Compact()
+	w.buffered.AppendRows(b, w.rows)
+	if w.limit > 0 && w.limit <= maxTopRows && int64(w.buffered.Len) >= 2*w.limit+column.BatchRows/4 {
+		w.buffered = w.buffered.Take(w.sorted()).Compact()
 	}
 	const sortingBytes = 36 // for each row, in key.Sorter
-	size := w.staged.Used() + sortingBytes*int64(w.staged.Len)
+	size := w.buffered.Used() + sortingBytes*int64(w.buffered.Len)
 	w.account.Force(size)
 	if size >= min(w.space.Quota(), maxRunBytes) {
 		return w.flush()
@@ -121,27 +121,27 @@ func (w *writer) findCandidates(b *column.Batch) {
 	}
 }
 
-// sorted returns the order of the staged rows that can be within the limit.
+// sorted returns the order of the buffered rows that can be within the limit.
 func (w *writer) sorted() []int32 {
-	rows := w.sorter.Sort(w.staged, w.orders)
+	rows := w.sorter.Sort(w.buffered, w.orders)
 	if w.limit > 0 && int64(len(rows)) >= w.limit {
 		rows = rows[:w.limit]
-		w.cutoff = w.staged.Take(rows[len(rows)-1:]).Clone()
+		w.cutoff = w.buffered.Take(rows[len(rows)-1:]).Clone()
 	}
 	return rows
 }
 
-// flush turns the staged rows into a run.
+// flush turns the buffered rows into a run.
 func (w *writer) flush() error {
-	if w.staged.Len == 0 {
+	if w.buffered.Len == 0 {
 		return nil
 	}
 	r := w.newRun()
-	if err := w.extend(r, w.staged, w.sorted()); err != nil {
+	if err := w.extend(r, w.buffered, w.sorted()); err != nil {
 		return err
 	}
 	w.runs = append(w.runs, r)
-	w.staged.Reset()
+	w.buffered.Reset()
 	return w.space.Err()
 }
 

@@ -21,8 +21,8 @@ func (s *Space) Parallel(workers, n int, task func(i int) error) error {
 	})
 }
 
-// Pour runs a stream on so many goroutines, each of which adds its batches to a writer of its own.
-func (s *Space) Pour(workers int, stream column.Stream, newWriter func() column.Writer) error {
+// Feed runs a stream on so many goroutines, each of which adds its batches to a writer of its own.
+func (s *Space) Feed(workers int, stream column.Stream, newWriter func() column.Writer) error {
 	var mu sync.Mutex
 	var parts int64
 	next := func() (column.Part, int64, error) {

@@ -149,8 +149,8 @@ func (s Sequence) Open(_ context.Context, request source.Request) (source.Reader
 	}), nil
 }
 
-// Kept is rows that a job has stored.
-type Kept struct {
+// Stored is rows that a job has computed, as a source.
+type Stored struct {
 	Fields     column.Schema
 	Rows       int64
 	Stream     func() column.Stream
@@ -158,21 +158,21 @@ type Kept struct {
 }
 
 // Schema implements [source.Source].
-func (k Kept) Schema() column.Schema { return k.Fields }
+func (s Stored) Schema() column.Schema { return s.Fields }
 
-func (k Kept) String() string { return fmt.Sprintf("Cache %d rows kept", k.Rows) }
+func (s Stored) String() string { return fmt.Sprintf("Cache %d rows kept", s.Rows) }
 
 // Statistics implements [source.Surveyor].
-func (k Kept) Statistics() source.Statistics { return source.Statistics{Rows: max(k.Rows, 1)} }
+func (s Stored) Statistics() source.Statistics { return source.Statistics{Rows: max(s.Rows, 1)} }
 
 // Size implements [source.Source].
-func (k Kept) Size() int64 { return k.Rows*int64(len(k.Fields))*8 + 1 }
+func (s Stored) Size() int64 { return s.Rows*int64(len(s.Fields))*8 + 1 }
 
 // Open implements [source.Source].
-func (k Kept) Open(_ context.Context, request source.Request) (source.Reader, error) {
+func (s Stored) Open(_ context.Context, request source.Request) (source.Reader, error) {
 	if request.Part > 0 {
 		return &StreamReader{Stream: column.StreamOf()}, nil
 	}
 	pick := func(b *column.Batch) *column.Batch { return b.Pick(request.Columns) }
-	return &StreamReader{Total: k.Rows, Stream: k.Stream().Map(pick)}, nil
+	return &StreamReader{Total: s.Rows, Stream: s.Stream().Map(pick)}, nil
 }

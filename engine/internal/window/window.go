@@ -74,7 +74,7 @@ func (w *Window) Finish(parallelism int) (column.Stream, error) {
 	}
 	defer w.sorted.Close()
 	back := sorter.NewByPosition(w.space, w.output)
-	if err := w.space.Pour(parallelism, stream, back.Writer); err != nil {
+	if err := w.space.Feed(parallelism, stream, back.Writer); err != nil {
 		return nil, err
 	}
 	return back.Finish(parallelism)

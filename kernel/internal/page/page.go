@@ -79,7 +79,7 @@ func (p *Page) Log() *os.File { return p.stderr.Original }
 // Turn sends all further outputs to cell, and returns the cell they went to
 // before. Whatever a goroutine prints later joins the latest cell.
 func (p *Page) Turn(cell Cell) (previous Cell) {
-	p.settle()
+	p.flush()
 	defer p.mu.Unlock()
 	previous, p.cell = p.cell, cell
 	p.budget = budget{}
@@ -97,13 +97,13 @@ func (p *Page) Turn(cell Cell) (previous Cell) {
 
 // Flush publishes everything that has been written.
 func (p *Page) Flush() {
-	p.settle()
+	p.flush()
 	p.mu.Unlock()
 }
 
 // Finish is Flush at the end of a cell. It also says how much was left out.
 func (p *Page) Finish() {
-	p.settle()
+	p.flush()
 	defer p.mu.Unlock()
 	if summary := p.budget.summary(); summary != "" {
 		p.stream("stderr", summary)
@@ -112,7 +112,7 @@ func (p *Page) Finish() {
 
 // Show implements [display.Screen].
 func (p *Page) Show(o display.Output) error {
-	p.settle()
+	p.flush()
 	defer p.mu.Unlock()
 	if o.Aside {
 		p.gather("stderr", strings.TrimSuffix(o.Text, "\n")+"\n")
@@ -138,7 +138,7 @@ func (p *Page) Show(o display.Output) error {
 
 // Update implements [display.Screen].
 func (p *Page) Update(id string, o display.Output) {
-	p.settle()
+	p.flush()
 	defer p.mu.Unlock()
 	displayID, shown := p.passing[id]
 	kind, data := "update_display_data", bundle(o)
@@ -158,7 +158,7 @@ func (p *Page) Update(id string, o display.Output) {
 
 // Clear empties the cell's output area.
 func (p *Page) Clear() {
-	p.settle()
+	p.flush()
 	p.cell.Publish("clear_output", map[string]any{"wait": false})
 	p.budget = budget{}
 	clear(p.passing)
@@ -171,9 +171,9 @@ func (p *Page) Layout() display.Layout {
 	return display.Layout{Rich: true, Watched: true, Width: textWidth}
 }
 
-// settle publishes the text written so far, and returns with p.mu held, so that
+// flush publishes the text written so far, and returns with p.mu held, so that
 // the caller's message comes next.
-func (p *Page) settle() {
+func (p *Page) flush() {
 	p.stdout.Sync()
 	p.stderr.Sync()
 	p.mu.Lock()

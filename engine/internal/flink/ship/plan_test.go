@@ -176,7 +176,7 @@ func rowsOf(t *testing.T, root *plan.Node) string {
 	write.Sink = out
 	root.Op = write
 	must(t, exec.Local{}.Execute(t.Context(), &job.Job{
-		Sinks: func() ([]*plan.Node, error) { return []*plan.Node{root}, nil }, Host: new(relay), Share: &job.Subtask{Subtasks: 1},
+		Sinks: func() ([]*plan.Node, error) { return []*plan.Node{root}, nil }, Host: new(relay), Subtask: &job.Subtask{Count: 1},
 		Settings: job.Settings{Parallelism: 1, OneWorker: true, BatchRows: 16, Budget: spill.NewBudget(1 << 30), Codecs: new(codec.Registry)},
 	}))
 	return out.String()

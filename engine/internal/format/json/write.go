@@ -308,7 +308,7 @@ func appendString(dst []byte, s string) ([]byte, error) {
 
 // NotUTF8 is the refusal of a format whose text must be UTF-8.
 func NotUTF8(text string) error {
-	return fmt.Errorf("the text %s is not UTF-8: mend it with strings.ToValidUTF8, or make it a []byte", chunk.Excerpt([]byte(text)))
+	return fmt.Errorf("the text %s is not UTF-8: repair it with strings.ToValidUTF8, or make it a []byte", chunk.Excerpt([]byte(text)))
 }
 
 // single returns a vector of the one value x.

@@ -132,7 +132,7 @@ func (c *columnReader) read(w *window) (err error) {
 		if err := l.readRows(w.first, w.size, rows); err != nil {
 			return err
 		}
-		l.settle()
+		l.markMissing()
 	}
 	c.asCodes = c.flat() && c.leaves[0].coded() && c.leaves[0].zones.each == nil
 	if c.asCodes {

@@ -248,7 +248,7 @@ func (n *Node) annotate(f *arrow.Field) {
 
 func (n *Node) makeDuration(unit time.Duration) { n.Kind, n.Storage.Unit = durationKind, unit }
 
-// problem returns why the node, or any part of it, cannot be read, and whether a declared type would mend that.
+// problem returns why the node, or any part of it, cannot be read, and whether a declared type would fix that.
 func (n *Node) problem() (reason string, conflict bool) {
 	if n.Problem != "" {
 		return n.Problem, n.Kind == conflicting

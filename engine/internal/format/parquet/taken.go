@@ -57,8 +57,8 @@ func (l *leaf) present() (*column.Vector, error) {
 // coded reports whether every value is one of codes.
 func (l *leaf) coded() bool { return len(l.codes) > 0 && l.aside == nil }
 
-// settle works out which slots are missing. If the leaf is coded, those get the code after the dictionary's last.
-func (l *leaf) settle() {
+// markMissing works out which slots are missing. If the leaf is coded, those get the code after the dictionary's last.
+func (l *leaf) markMissing() {
 	if len(l.defs) == 0 {
 		return
 	}

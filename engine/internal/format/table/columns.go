@@ -111,7 +111,7 @@ func (f *filler) fillScalars(c *cells) {
 	} else {
 		v.Ints = take(&f.intStore, v.Len, f.borrow)
 	}
-	// The plain loops know only int64, so their results are checked for other integers.
+	// The fast paths know only int64, so their results are checked for other integers.
 	narrow := v.Type.Kind == column.Uint || v.Type.Kind == column.Int && v.Type.Go.Bits() < 64
 	switch kind := v.Type.Kind; {
 	case p.Guessed && p.Percent:

@@ -151,7 +151,7 @@ func appendTextCell(dst []byte, style int, text []byte) ([]byte, error) {
 	const longest = 32_767
 	switch {
 	case !utf8.Valid(text):
-		return dst, errors.New("the text is not UTF-8: mend it with strings.ToValidUTF8")
+		return dst, errors.New("the text is not UTF-8: repair it with strings.ToValidUTF8")
 	case len(text) > longest && utf16Length(string(text)) > longest:
 		return dst, fmt.Errorf("a cell holds %d characters, and the text has %d: shorten it, or use WriteCSV", longest, utf16Length(string(text)))
 	}

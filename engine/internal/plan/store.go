@@ -44,48 +44,48 @@ type StoreOwner struct{ Store *Store }
 
 // A Store holds the rows of a [Cache]. The zero value is empty.
 type Store struct {
-	mu   sync.Mutex
-	kept *keptRows
+	mu     sync.Mutex
+	cached *cachedRows
 }
 
-type keptRows struct {
+type cachedRows struct {
 	source source.Source
 	users  atomic.Int64
 	free   func()
 }
 
-func (k *keptRows) release() {
-	if k.users.Add(-1) == 0 {
-		k.free()
+func (c *cachedRows) release() {
+	if c.users.Add(-1) == 0 {
+		c.free()
 	}
 }
 
 // Keep replaces the store's rows. free is called when nothing reads them any more.
 func (s *Store) Keep(rows source.Source, free func()) {
-	kept := &keptRows{source: rows, free: free}
-	kept.users.Store(1)
-	s.swap(kept)
+	cached := &cachedRows{source: rows, free: free}
+	cached.users.Store(1)
+	s.swap(cached)
 }
 
 // Clear empties the store. Jobs that are reading its rows go on.
 func (s *Store) Clear() { s.swap(nil) }
 
-func (s *Store) swap(kept *keptRows) {
+func (s *Store) swap(cached *cachedRows) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept != nil {
-		s.kept.release()
+	if s.cached != nil {
+		s.cached.release()
 	}
-	s.kept = kept
+	s.cached = cached
 }
 
 // Hold returns the store's rows, or nil if it is empty. They last until release is called.
 func (s *Store) Hold() (rows source.Source, release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.kept == nil {
+	if s.cached == nil {
 		return nil, func() {}
 	}
-	s.kept.users.Add(1)
-	return s.kept.source, s.kept.release
+	s.cached.users.Add(1)
+	return s.cached.source, s.cached.release
 }
