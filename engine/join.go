@@ -101,6 +101,9 @@ func (j *Join) Err() error { return firstError(j.left.Err(), j.right.Err()) }
 
 // String says what the join lacks.
 func (j *Join) String() string {
+	if j.call.AsOf != "" {
+		return j.name + ` without keys: call On("key"), or On() if there are none`
+	}
 	return j.name + " without keys: call On, or Where and EqualTo"
 }
 

@@ -71,7 +71,7 @@ const introduction = `Type Go. env makes DataSets, and standard packages need no
 
     trips := env.ReadCSV("trips.csv")
     trips
-    trips.GroupBy("city").Agg(agg.Count(), agg.Mean("fare")).Print()
+    trips.GroupBy("city").Agg("count(*) as trips", "avg(fare) as fare")
 
 `
 

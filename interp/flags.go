@@ -2,46 +2,56 @@ package interp
 
 import (
 	"flag"
-	"go/constant"
-	"go/types"
+	"reflect"
 	"slices"
-
-	"github.com/sluice/sluice/interp/internal/check"
+	"sync"
 )
 
-// forgetFlags lets a cell that defines command-line flags run again, where package flag would
-// panic. It takes the flags that the cell names, in any of its strings, off the command line.
-func forgetFlags(unit *check.Unit) {
-	defines := false
-	for name, obj := range unit.Info.Uses {
-		defines = defines || definesFlag(obj) && unit.Offset(name.Pos()) >= 0
-	}
-	if !defines {
-		return
-	}
-	named := map[string]bool{}
-	for _, x := range unit.Info.Types {
-		if x.Value != nil && x.Value.Kind() == constant.String {
-			named[constant.StringVal(x.Value)] = true
-		}
-	}
-	old := flag.CommandLine
-	fresh := flag.NewFlagSet(old.Name(), old.ErrorHandling())
-	fresh.Usage = old.Usage
-	old.VisitAll(func(f *flag.Flag) {
-		if !named[f.Name] {
-			fresh.Var(f.Value, f.Name, f.Usage)
-			fresh.Lookup(f.Name).DefValue = f.DefValue
-		}
-	})
-	flag.CommandLine = fresh
+// flagDefinitions lets a cell define a command-line flag that an earlier cell has, where package
+// flag would panic. Defining one twice in the same cell still panics, as in a program.
+type flagDefinitions struct {
+	inThisCell sync.Map // of definedFlag
 }
 
-// definesFlag reports whether obj is flag.Int or one of its kin, which all take a usage text.
-func definesFlag(obj types.Object) bool {
-	f, ok := obj.(*types.Func)
-	if !ok || f.Pkg() == nil || f.Pkg().Path() != "flag" {
-		return false
+type definedFlag struct {
+	set  *flag.FlagSet
+	name string
+}
+
+// replace adds stand-ins for flag.Int and its kin, and for the same methods of a FlagSet.
+func (d *flagDefinitions) replace(replacements map[string]any) {
+	for method := range reflect.TypeFor[*flag.FlagSet]().Methods() {
+		ins, outs := slices.Collect(method.Type.Ins()), slices.Collect(method.Type.Outs())
+		if len(ins) < 4 { // Only those that define a flag have three parameters: a name, a usage text and a value.
+			continue
+		}
+		name := slices.Index(ins, reflect.TypeFor[string]())
+		define := func(args []reflect.Value) []reflect.Value {
+			d.makeRoom(args[0].Interface().(*flag.FlagSet), args[name].String())
+			return method.Func.Call(args)
+		}
+		defineOnCommandLine := func(args []reflect.Value) []reflect.Value {
+			return define(slices.Insert(args, 0, reflect.ValueOf(flag.CommandLine)))
+		}
+		replacements["(*flag.FlagSet)."+method.Name] = reflect.MakeFunc(method.Type, define).Interface()
+		replacements["flag."+method.Name] = reflect.MakeFunc(reflect.FuncOf(ins[1:], outs, false), defineOnCommandLine).Interface()
 	}
-	return slices.ContainsFunc(slices.Collect(f.Signature().Params().Variables()), func(v *types.Var) bool { return v.Name() == "usage" })
+}
+
+// makeRoom removes an earlier cell's flag of this name. A FlagSet cannot lose a flag, so it is made anew with the others.
+func (d *flagDefinitions) makeRoom(set *flag.FlagSet, name string) {
+	_, twice := d.inThisCell.LoadOrStore(definedFlag{set, name}, true)
+	if twice || set.Lookup(name) == nil {
+		return
+	}
+	old := *set
+	*set = flag.FlagSet{Usage: old.Usage}
+	set.Init(old.Name(), old.ErrorHandling())
+	set.SetOutput(old.Output())
+	old.VisitAll(func(f *flag.Flag) {
+		if f.Name != name {
+			set.Var(f.Value, f.Name, f.Usage)
+			set.Lookup(f.Name).DefValue = f.DefValue
+		}
+	})
 }

@@ -104,7 +104,7 @@ func (s *Session) runCode(in input, show func(...any) error) (shown bool, err er
 	if err != nil {
 		return false, err
 	}
-	forgetFlags(b.unit)
+	s.flags.inThisCell.Clear()
 	failure := s.runtime.Run(in.ctx, program.Run)
 
 	followed := stale.Cell{ID: in.cellID, FailedAt: -1}

@@ -53,6 +53,8 @@ type Options struct {
 	WebUI bool
 	// Stdin, if set, is what cells read as their standard input.
 	Stdin io.Reader
+	// TypedAhead, if set, reads the keys that the prompt has taken from the terminal and not used. Cells read those first.
+	TypedAhead func(p []byte) int
 }
 
 // Echo says what becomes of a cell's final expression.
@@ -95,6 +97,7 @@ type Session struct {
 	linker    *lower.Linker
 	tracker   stale.Tracker
 
+	flags      flagDefinitions
 	lastNumber int
 	script     string            // the cells that succeeded, for %save
 	cells      int               // how many
@@ -112,7 +115,7 @@ func New(options Options) (*Session, error) {
 	s.modules = modules.New(s.library, toolchain, display.Notice)
 	s.runtime = &rt.Runtime{Types: typemap.New(s.library), Stdin: options.Stdin, Report: s.reportLate}
 	if options.Stdin == nil {
-		s.runtime.Stdin = terminalInput(s.runtime.Context)
+		s.runtime.Stdin = terminalInput(s.runtime.Context, options.TypedAhead)
 	}
 	var err error
 	if s.compiler, err = native.New(native.Mode(options.Native), s.runtime, toolchain, &s.compiling, display.Notice); err != nil {
@@ -141,6 +144,7 @@ func (s *Session) reset() error {
 	defer s.compiling.Unlock()
 	s.env, s.script, s.cells, s.tracker = env, "", 0, stale.Tracker{}
 	s.scope, s.linker = check.NewScope(s.library), lower.NewLinker(s.library, s.runtime)
+	s.flags.replace(s.linker.Replacements)
 	d := s.scope.NewDecl(source.Var, "env", source.Place{})
 	d.Value, d.Doc = reflect.ValueOf(&env), "env makes DataSets and runs their jobs."
 	d.Text = source.Join("var ", d, " *", source.Package(library.EnginePath), ".Environment")

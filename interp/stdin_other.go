@@ -8,4 +8,4 @@ import (
 )
 
 // terminalInput gives nil: cells read os.Stdin directly.
-func terminalInput(func() context.Context) io.Reader { return nil }
+func terminalInput(func() context.Context, func([]byte) int) io.Reader { return nil }

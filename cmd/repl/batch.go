@@ -38,7 +38,7 @@ func query(flags *sessionFlags, text string) error {
 
 // runCells stops at the first error.
 func runCells(flags *sessionFlags, cells []interp.Cell) error {
-	session, err := flags.open()
+	session, err := flags.open(nil)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func untilSignal() context.Context {
 func readPiped(flags *sessionFlags) error {
 	os.Args = os.Args[:1]
 	input := os.Stdin
-	session, err := flags.open()
+	session, err := flags.open(nil)
 	if err != nil {
 		return err
 	}

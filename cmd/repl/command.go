@@ -119,6 +119,7 @@ func kernelCommand(flags *sessionFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			os.Args = os.Args[:1] // A cell's flag.Parse must not see the kernel's.
 			return failed(kernel.Run(cmd.Context(), connectionFile, options))
 		},
 		SuggestionsMinimumDistance: 2,

@@ -77,11 +77,12 @@ func (f *sessionFlags) options() (interp.Options, error) {
 }
 
 // open starts a session that writes to standard output and standard error.
-func (f *sessionFlags) open() (*interp.Session, error) {
+func (f *sessionFlags) open(typedAhead func([]byte) int) (*interp.Session, error) {
 	options, err := f.options()
 	if err != nil {
 		return nil, err
 	}
+	options.TypedAhead = typedAhead
 	display.Use(&display.Terminal{Format: f.format})
 	session, err := interp.New(options)
 	return session, failed(err)

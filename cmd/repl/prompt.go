@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 
 	"golang.org/x/term"
 
@@ -37,7 +36,8 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 func prompt(flags *sessionFlags) error {
 	os.Args = os.Args[:1]
 	keyboard := os.Stdin
-	session, err := flags.open()
+	var lines *editor.Editor
+	session, err := flags.open(func(p []byte) int { return lines.TypedAhead(p) })
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func prompt(flags *sessionFlags) error {
 	fmt.Fprintln(os.Stderr, greeting)
 	past, err := history.Open()
 	warnHistory(err)
-	lines, err := editor.New(editor.Config{
+	lines, err = editor.New(editor.Config{
 		In: keyboard, Out: promptOutput(),
 		Prompt: "sluice> ", Continuation: "   ...> ",
 		History:  past.Entries(),
@@ -70,17 +70,22 @@ func prompt(flags *sessionFlags) error {
 		switch {
 		case errors.Is(err, io.EOF), err == nil && asksToLeave(session, source):
 			return nil
-		case err != nil:
+		case err != nil && !errors.Is(err, editor.ErrInterrupted):
 			return failed(err)
 		case strings.TrimSpace(source) == "":
 			continue
 		}
 		// Saved first, since the entry may be the one that ends the process.
 		warnHistory(past.Add(interp.WithoutPasswords(source)))
-		ctx, stop := untilInterrupt(interrupts, lines)
-		input.lend()
-		err = runEntry(ctx, session, source)
-		stop()
+		if err == nil {
+			ctx, stop := untilInterrupt(interrupts)
+			input.lend()
+			err = runEntry(ctx, session, source)
+			if ctx.Err() != nil {
+				lines.DropTypedAhead()
+			}
+			stop()
+		}
 		if errors.Is(err, interp.ErrInterrupted) {
 			input.revoke()
 		}
@@ -97,25 +102,21 @@ func warnHistory(err error) {
 	}
 }
 
-// untilInterrupt returns a context that Ctrl-C ends, whether it comes as a signal or, right after Enter, as a key.
-func untilInterrupt(interrupts <-chan os.Signal, lines *editor.Editor) (ctx context.Context, stop func()) {
+// untilInterrupt returns a context that Ctrl-C ends.
+func untilInterrupt(interrupts <-chan os.Signal) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var watchers sync.WaitGroup
-	watchers.Go(func() {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
 		select {
 		case <-interrupts:
 			cancel()
 		case <-ctx.Done():
 		}
-	})
-	watchers.Go(func() {
-		if lines.AwaitCtrlC(ctx) {
-			cancel()
-		}
-	})
+	}()
 	return ctx, func() {
 		cancel()
-		watchers.Wait()
+		<-done
 	}
 }
 

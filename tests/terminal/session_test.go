@@ -110,8 +110,21 @@ func TestCtrlCRightAfterEnter(t *testing.T) {
 			t.Errorf("after %q:\n%s", keys, got)
 		}
 	}
-	u.types("time.Sleep(time.Second)" + enter + "6 * 7" + enter)
+	if got := u.submits("fmt.Scan(new(string))" + enter + ctrlC); !strings.Contains(got, "interrupted") {
+		t.Errorf("a cell that reads took the Ctrl-C:\n%s", got)
+	}
+}
+
+func TestKeysThatComeWithAnEntry(t *testing.T) {
+	u := atPrompt(t)
+	u.types("var n int; time.Sleep(time.Second); fmt.Scan(&n)" + enter + "6" + enter + "n * 7" + enter)
 	u.seesLast("42", ready)
+
+	u.types(`fmt.Println("under", "way"); time.Sleep(time.Hour)` + enter + "n = 0" + enter)
+	u.sees("under way")
+	u.submits(ctrlC)
+	u.submits("n * 8" + enter)
+	u.seesLast("48", ready)
 }
 
 func TestInterruptedReaderLeavesTheKeysAlone(t *testing.T) {

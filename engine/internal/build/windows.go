@@ -61,6 +61,10 @@ func (s *Scope) windowCall(tree *syntax.Call) (*expr.Expr, error) {
 	if fn := window.Lookup(name); fn != nil {
 		w.Func = fn.Name
 	}
+	if w.Func == "last_value" && tree.Over == nil && len(w.order) > 0 {
+		// In SQL an order ends the frame at the row, and in Window it does not. Either guess would give wrong values.
+		return nil, errors.New(`last_value needs a frame after SortGroup: add "over (rows unbounded preceding)" to carry a value forward, or call last for the group's last`)
+	}
 	if (w.Func == "lag" || w.Func == "lead") && len(w.Args) == 3 {
 		unified, err := expr.Unify(w.Args[0], w.Args[2])
 		if err != nil {

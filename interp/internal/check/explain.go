@@ -35,6 +35,8 @@ func (u *Unit) explain(message string) string {
 	return message
 }
 
+var operatorOnDecimal = regexp.MustCompile(`^invalid operation: .*(mismatched types|operator \S+ not defined on).*(engine|decimal)"?\.Decimal`)
+
 // advise gives what to add to a message: the nearest name, or a way out.
 func (u *Unit) advise(e types.Error) string {
 	if strings.HasPrefix(e.Msg, blankAsValue) {
@@ -42,6 +44,9 @@ func (u *Unit) advise(e types.Error) string {
 	}
 	if finish := howToFinish(e.Msg); finish != "" {
 		return finish
+	}
+	if operatorOnDecimal.MatchString(e.Msg) {
+		return "; a Decimal has methods in place of operators, such as Cmp, Sign, Add and Mul"
 	}
 	if !strings.Contains(e.Msg, "undefined") || strings.Contains(e.Msg, "but does have") || strings.Contains(e.Msg, "(but have") {
 		return ""

@@ -7,13 +7,11 @@
 package editor
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"github.com/chzyer/readline"
@@ -44,8 +42,6 @@ type Editor struct {
 	readline *readline.Instance
 	keyboard *keyboard
 	raw      readline.RawMode
-	// typedAhead says that keys were waiting when the last entry ended.
-	typedAhead bool
 
 	mu        sync.Mutex // for readline's goroutine, Read's, and the one that hears of resizing
 	view      view
@@ -100,6 +96,9 @@ func New(c Config) (*Editor, error) {
 	return e, nil
 }
 
+// ErrInterrupted comes with an entry whose Enter was followed so soon by Ctrl-C that this was still a key, and not yet a signal.
+var ErrInterrupted = errors.New("interrupted")
+
 // Read returns the next entry: empty if the user gave it up with Ctrl-C, and
 // io.EOF after Ctrl-D.
 func (e *Editor) Read() (string, error) {
@@ -129,27 +128,21 @@ func (e *Editor) Read() (string, error) {
 		text = ""
 	}
 	e.accepted()
-	err = e.releaseTerminal("")
-	e.typedAhead = e.keyboard.waiting()
-	return text, errors.Join(err, e.readline.SaveHistory(text))
+	if err := errors.Join(e.releaseTerminal(""), e.readline.SaveHistory(text)); err != nil {
+		return text, err
+	}
+	if e.keyboard.takeCtrlC() && text != "" {
+		return text, ErrInterrupted
+	}
+	return text, nil
 }
 
-// AwaitCtrlC reports whether a Ctrl-C came so soon after the entry's Enter that it was still a key.
-// Keys cannot be looked at without taking them from the code that the entry runs, so that code gets a
-// moment to read them first. The other keys are kept for the next entry. It gives up when ctx ends,
-// and must have returned before the next Read.
-func (e *Editor) AwaitCtrlC(ctx context.Context) bool {
-	const moment = 300 * time.Millisecond
-	if !e.typedAhead {
-		return false
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(moment):
-		return e.keyboard.takeCtrlC()
-	}
-}
+// TypedAhead reads up to a line of the keys that came with the last entry, for the code that
+// it runs. What is not read begins the next entry.
+func (e *Editor) TypedAhead(p []byte) int { return e.keyboard.takeLine(p) }
+
+// DropTypedAhead forgets those keys, as the terminal forgets its own at Ctrl-C.
+func (e *Editor) DropTypedAhead() { e.keyboard.dropAhead() }
 
 // FreshLine moves the cursor to the start of a line, unless it is at one.
 func (e *Editor) FreshLine() {

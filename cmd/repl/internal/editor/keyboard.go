@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/chzyer/readline"
@@ -40,9 +41,10 @@ type keyboard struct {
 	texts  chan string
 	closed atomic.Bool
 
-	key    []byte       // what readline has yet to take of the current key
-	ahead  []byte       // read to judge a Tab, or to find a Ctrl-C
-	queued atomic.Int32 // len(ahead), for other goroutines
+	key []byte // what readline has yet to take of the current key
+
+	mu    sync.Mutex // for readline's goroutine, Read's, and those of a cell
+	ahead []byte     // read to judge a Tab, or to find a Ctrl-C
 }
 
 func newKeyboard(in *os.File) *keyboard {
@@ -51,7 +53,11 @@ func newKeyboard(in *os.File) *keyboard {
 }
 
 // waiting reports whether more input has arrived already.
-func (k *keyboard) waiting() bool { return k.queued.Load() > 0 || hasInput(k.file) }
+func (k *keyboard) waiting() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return len(k.ahead) > 0 || hasInput(k.file)
+}
 
 func (k *keyboard) Read(p []byte) (int, error) {
 	for len(k.key) == 0 {
@@ -90,26 +96,50 @@ func (k *keyboard) literal(text string) string {
 // tabIsPasted tells a pasted tab from a call for completion where the terminal does
 // not bracket pastes: it is followed by text sooner than anyone could type.
 func (k *keyboard) tabIsPasted() bool {
-	k.readAhead(256)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.readAhead()
 	return len(bytes.Trim(k.ahead, "\t\r\n")) > 0
 }
 
-func (k *keyboard) readAhead(most int) {
-	if hasInput(k.file) {
-		more := make([]byte, most)
-		n, _ := k.source.Read(more) // an error comes again on the next read
+// readAhead takes the keys that have arrived. A terminal cannot be looked into otherwise.
+func (k *keyboard) readAhead() {
+	more := make([]byte, 4096)
+	for hasInput(k.file) {
+		n, err := k.source.Read(more)
 		k.ahead = append(k.ahead, more[:n]...)
-		k.queued.Store(int32(len(k.ahead)))
+		if err != nil { // It comes again on the next read.
+			return
+		}
 	}
 }
 
 // takeCtrlC reports whether a Ctrl-C is among the keys that wait. Like the terminal, it drops the keys before it.
 func (k *keyboard) takeCtrlC() bool {
-	k.readAhead(4096)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.readAhead()
 	at := bytes.LastIndexByte(k.ahead, readline.CharInterrupt)
 	k.ahead = k.ahead[at+1:]
-	k.queued.Store(int32(len(k.ahead)))
 	return at >= 0
+}
+
+// takeLine reads keys that were read ahead, as the terminal would have given them: a line at a time, with Enter as a line feed.
+func (k *keyboard) takeLine(p []byte) int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	n := copy(p, k.ahead)
+	if end := bytes.IndexAny(p[:n], "\r\n"); end >= 0 {
+		p[end], n = '\n', end+1
+	}
+	k.ahead = k.ahead[n:]
+	return n
+}
+
+func (k *keyboard) dropAhead() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ahead = nil
 }
 
 func (k *keyboard) escapeSequence() (string, error) {
@@ -151,12 +181,14 @@ func (k *keyboard) paste() (string, error) {
 }
 
 func (k *keyboard) nextByte() (byte, error) {
+	k.mu.Lock()
 	if len(k.ahead) > 0 {
+		defer k.mu.Unlock()
 		b := k.ahead[0]
 		k.ahead = k.ahead[1:]
-		k.queued.Store(int32(len(k.ahead)))
 		return b, nil
 	}
+	k.mu.Unlock()
 	var b [1]byte
 	_, err := io.ReadFull(k.source, b[:])
 	return b[0], err
