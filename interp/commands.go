@@ -104,11 +104,19 @@ func (s *Session) doc(in input) error {
 		return err
 	}
 	word := lastWord(name)
-	known := functionNames()
-	for _, owner := range docOwners {
-		known = append(known, s.namesFor(owner+strings.TrimSuffix(name, word))...)
-	}
+	known := s.documentedNames(strings.TrimSuffix(name, word))
 	return fmt.Errorf("nothing is known of %s%s", name, cmp.Or(check.Suggest(word, known), "; %vars lists the session's names"))
+}
+
+// documentedNames gives the names that %doc knows after a qualifier such as "DataSet.", which may be empty.
+func (s *Session) documentedNames(qualifier string) (names []string) {
+	if qualifier == "" {
+		names = functionNames()
+	}
+	for _, owner := range docOwners {
+		names = append(names, s.namesFor(owner+qualifier)...)
+	}
+	return names
 }
 
 // documentation describes a name of Go's, a function of SQL's, or both if they are spelled alike.

@@ -50,8 +50,8 @@ func (s *Session) offerAt(code string, cursor int) offer {
 		return paths(line[strings.LastIndexAny(line, " \t!\"")+1:])
 	case quote >= 0:
 		return s.offerInString(goCode[:quote], goCode[quote:], code[cursor:])
-	case command == "doc" && strings.TrimSpace(strings.TrimPrefix(line, "%doc")) == word:
-		return offer{prefix: word, candidates: append(s.namesFor(""), functionNames()...)}
+	case command == "doc":
+		return offer{prefix: word, candidates: s.documentedNames(strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(line, "%doc"), word)))}
 	case strings.HasSuffix(goCode, word):
 		return offer{prefix: word, candidates: s.namesFor(strings.TrimSuffix(goCode, word))}
 	}

@@ -96,6 +96,9 @@ func replaceFile(path, text string) error {
 func (s *Session) load(in input) error {
 	path := pathOf(in.text)
 	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
+		return fmt.Errorf("%w (looked in %s)", err, identity(filepath.Dir(path)))
+	}
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,37 @@ func TestStaleResults(t *testing.T) {
 		"assigned between uses in one cell": `n := 1; a := env.FromElements(n); n = 2; b := env.FromElements(n)
 			a.Union(b).Count()
 			n++
-			b.Count()`,
+			b.Count() => b rests on the old n; run cell 1 again`,
+		"changed in part after its value was taken": `ids := []int64{1}; limits := map[string]int{"most": 5}; var c struct{ Least int }
+			sales := env.GenerateSequence(1, 20)
+			a := sales.Filter("Value in ?", ids); b := sales.Filter("Value < ?", limits["most"]); d := sales.Filter("Value > ?", c.Least)
+			ids = append(ids, 2)
+			a.Count() => a rests on the old ids; run cell 3 again
+			limits["most"] = 9
+			b.Count() => b rests on the old limits; run cell 3 again
+			c.Least = 0
+			d.Count()
+			c.Least = 3
+			d.Count() => d rests on the old c; run cell 3 again`,
+		"a refinement rests on a changed value": `least := 5
+			sales := env.GenerateSequence(1, 20)
+			sales := sales.Filter("Value > ?", least)
+			least := 1
+			sales.Count() => sales rests on the old least; run cell 2 and cell 3 again
+			sales := env.GenerateSequence(1, 20)
+			sales := sales.Filter("Value > ?", least)
+			sales.Count()`,
+		"a notebook's refinement is edited": `a|sales := env.GenerateSequence(1, 20)
+			b|sales := sales.Filter("Value > 5"); sales := sales.First(9)
+			b|sales := sales.Filter("Value > 5"); sales := sales.First(9)
+			b|sales := sales.Filter("Value > 1"); sales := sales.First(9) => sales rests on the old text of cell 4; run cell 1 and cell 4 again
+			c|few := sales.First(3) => sales rests on the old text of cell 4; run cell 1 and cell 4 again
+			a|sales := env.GenerateSequence(1, 20)
+			b|sales := sales.Filter("Value > 1"); sales := sales.First(9)
+			d|sales.Count()
+			d|few.Count() => few rests on the old sales; run cell 5 again
+			c|few := sales.First(3)
+			d|few.Count()`,
 		"changed in the same cell": big + `minQty := int64(15); big.Count()` + warning,
 		"changed after the use":    big + `big.Count(); minQty := int64(15)`,
 		"refined": big + `sales := sales.First(10)

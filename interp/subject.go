@@ -211,6 +211,9 @@ func plainNames(names ...*ast.Ident) (plain []string) {
 	return plain
 }
 
+// onlyKeys stands in for Pivot, whose other columns only a job can tell.
+const onlyKeys = `.Agg("count(*) as pivot_stand_in").Drop("pivot_stand_in")`
+
 // harmless gives the source of root, without the bodies of functions and with zeros for whatever may have an effect.
 func (p *probe) harmless(root ast.Node) string {
 	var text strings.Builder
@@ -231,6 +234,9 @@ func (p *probe) harmless(root ast.Node) string {
 		case *ast.CallExpr:
 			if name, ok := n.Fun.(*ast.Ident); ok && strings.HasPrefix(name.Name, source.Mark) {
 				return replace(n, p.harmless(n.Args[0])) // The checker added the call, and will again.
+			}
+			if method, ok := n.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "Pivot" && check.HoldsPlan(p.Info.TypeOf(method.X)) {
+				return replace(n, p.harmless(method.X)+onlyKeys)
 			}
 			if !p.onlyPlans(n) {
 				return replace(n, p.zeros(n))
@@ -264,7 +270,7 @@ var pureFunctions = []string{
 }
 
 // runsAtOnce are the calls of Sluice's that give a DataSet, and yet run a job, a query or the user's function.
-var runsAtOnce = []string{"Pivot", "Iterate", "IterateDelta", "Uncache", "ReadDatabase"}
+var runsAtOnce = []string{"Iterate", "IterateDelta", "Uncache", "ReadDatabase"}
 
 // onlyPlans reports whether a call does no more than build a plan or compute a value.
 func (p *probe) onlyPlans(call *ast.CallExpr) bool {

@@ -1,6 +1,7 @@
 package stale
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,11 @@ func (a *audit) isStale(r *record) bool {
 		return stale
 	}
 	a.stale[r] = false // Functions may use each other.
+	if r.edited {
+		a.stale[r] = true
+		a.found.changed = appendNew(a.found.changed, "text of "+a.found.cellOf(r.made))
+		a.redo(r, r.made)
+	}
 	for _, u := range r.basis {
 		if a.isOutdated(r, u) {
 			a.stale[r] = true
@@ -60,7 +66,10 @@ func (a *audit) isOutdated(user *record, u use) bool {
 	a.isStale(now)
 	a.found.changed = appendNew(a.found.changed, old.name)
 	for _, refined := range old.meanings()[min(len(now.meanings()), len(old.meanings())):] {
-		a.found.add(a.step, refined.name, refined.made)
+		ranAgain := refined.made.cellID != "" && slices.ContainsFunc(now.meanings(), func(r *record) bool { return r.made.cellID == refined.made.cellID })
+		if !ranAgain {
+			a.found.add(a.step, refined.name, refined.made)
+		}
 	}
 	return true
 }
@@ -87,10 +96,19 @@ func (a *audit) missesAssignment(u use, now *record) bool {
 }
 
 // redo notes a cell to run again for the sake of r, unless it has run again already.
+// A refinement that ran again alone would add to the old one, so the cells of its earlier meanings come first.
 func (a *audit) redo(r *record, at site) {
-	if now := a.current[r.name]; r.decl != nil || r.name == check.Last || slices.Contains(now.earlier, r) || !sameRecipes(r, now) {
-		a.found.add(a.step, r.name, at)
+	now := a.current[r.name]
+	inUse := r.decl != nil || r.name == check.Last || slices.Contains(now.earlier, r)
+	if !inUse && sameRecipes(r, now) {
+		return
 	}
+	if inUse {
+		for _, earlier := range r.earlier {
+			a.found.add(a.step, r.name, earlier.made)
+		}
+	}
+	a.found.add(a.step, r.name, at)
 }
 
 // reusesName reports whether the new meaning of a name was written to come after a use of the old, rather than to replace it.
@@ -116,15 +134,19 @@ func sameRecipes(a, b *record) bool {
 }
 
 // findings are what the audits of one cell have found, each list in the order in which it would be made again.
-type findings struct{ changed, stale, cells []string }
+type findings struct {
+	changed, stale, cells []string
+	latest                map[string]*source.Origin // as in the Tracker
+}
 
 func (f *findings) add(step site, name string, at site) {
 	if at.Origin != step.Origin {
-		f.stale, f.cells = appendNew(f.stale, name), appendNew(f.cells, cellOf(at.Place))
+		f.stale, f.cells = appendNew(f.stale, name), appendNew(f.cells, f.cellOf(at))
 	}
 }
 
-func cellOf(p source.Place) string {
+func (f *findings) cellOf(p site) string {
+	p.Origin = cmp.Or(f.latest[p.cellID], p.Origin)
 	if p.Origin.File != "" {
 		return p.Origin.File
 	}

@@ -25,7 +25,10 @@ type record struct {
 	made   site
 	recipe fingerprint // of the steps that gave it its value
 	basis  []use
-	// assigned is the last step that gave it a value that was not made from its own.
+	// text is the step that declared it. edited says that its cell has run again without that step.
+	text   string
+	edited bool
+	// assigned is the last step that changed it, unless that made a lazy result from its own old one.
 	assigned assignment
 	// earlier are the meanings of the name that it was made from, as by `sales := sales.Filter(...)`, oldest first.
 	earlier []*record
@@ -62,6 +65,8 @@ type site struct {
 // A Tracker follows the cells of a session. Its zero value is ready to use.
 type Tracker struct {
 	current map[string]*record
+	// latest is the last run of each of a notebook's cells, whose number is the one on the screen.
+	latest map[string]*source.Origin
 }
 
 // A Cell is a piece of code that has run.
@@ -93,7 +98,8 @@ func (t *Tracker) Follow(cell Cell) (warning string) {
 		}
 	}
 
-	found := &findings{}
+	t.noteRun(cell)
+	found := &findings{latest: t.latest}
 	for i, step := range cell.Steps {
 		at := site{step.Place, cell.ID}
 		var uses []use
@@ -123,8 +129,12 @@ func (t *Tracker) Follow(cell Cell) (warning string) {
 			if !slices.Contains(step.Reads, d) {
 				r.basis = nil
 			}
-			if !slices.ContainsFunc(uses, func(u use) bool { return u.of == r || u.of.restsOn(r, map[*record]bool{}) }) {
+			refines := r.lazy && slices.ContainsFunc(uses, func(u use) bool { return u.of == r || u.of.restsOn(r, map[*record]bool{}) })
+			if !refines {
 				r.assigned = assignment{at, recipe}
+			}
+			if r.text == "" {
+				r.text = step.Text
 			}
 			r.recipe = recipe
 			r.addUses(uses)
@@ -132,6 +142,9 @@ func (t *Tracker) Follow(cell Cell) (warning string) {
 		for _, d := range step.Changes {
 			r := recordOf(d)
 			r.recipe = r.recipe.with(recipe)
+			if !r.lazy {
+				r.assigned = assignment{at, r.recipe}
+			}
 			r.addUses(uses)
 		}
 		for _, d := range step.Names {
@@ -139,6 +152,32 @@ func (t *Tracker) Follow(cell Cell) (warning string) {
 		}
 	}
 	return found.warning()
+}
+
+// noteRun notes the number of a notebook's cell, and whether it has been edited. Running `sales := sales.Filter(...)`
+// again refines the last result, so after an edit that still has the filter which is no longer on the screen.
+func (t *Tracker) noteRun(cell Cell) {
+	if cell.ID == "" || len(cell.Steps) == 0 {
+		return
+	}
+	origin := cell.Steps[0].Place.Origin
+	if t.latest == nil {
+		t.latest = map[string]*source.Origin{}
+	}
+	t.latest[cell.ID] = origin
+	for _, step := range cell.Steps {
+		for _, d := range step.Names {
+			now := t.current[d.Title()]
+			if now == nil || !now.lazy {
+				continue
+			}
+			for _, r := range now.meanings()[1:] {
+				if r.made.cellID == cell.ID && r.made.Origin != origin {
+					r.edited = !slices.ContainsFunc(cell.Steps, func(s check.Step) bool { return s.Text == r.text })
+				}
+			}
+		}
+	}
 }
 
 func newRecord(d *source.Decl) *record {
