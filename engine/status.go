@@ -32,6 +32,7 @@ type OperatorStatus struct {
 	Name, Detail string
 	Inputs       []int         // by ID
 	Rows         int64         // given out, or taken by a sink
+	Calls        int64         // of the user's functions, which may come long before the first row
 	Time         time.Duration // summed over the workers
 }
 
@@ -86,7 +87,8 @@ func (c *JobClient) liveStatus() JobStatus {
 	}
 	for _, op := range attempt.Operators {
 		status.Operators = append(status.Operators, OperatorStatus{
-			ID: op.ID, Name: op.Name, Detail: op.Detail, Inputs: op.Inputs, Rows: op.Rows.Load(), Time: op.Time(),
+			ID: op.ID, Name: op.Name, Detail: op.Detail, Inputs: op.Inputs,
+			Rows: op.Rows.Load(), Calls: op.Called.Load(), Time: op.Time(),
 		})
 	}
 	return status

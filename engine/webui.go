@@ -35,7 +35,7 @@ func webUIJobs() []webui.Job {
 	for _, j := range Jobs() {
 		job := webui.Job{ID: j.ID, Name: j.Name, State: j.State, Failure: j.Failure, Attempt: j.Attempt, Started: j.Started, Elapsed: j.Elapsed}
 		for _, o := range j.Operators {
-			job.Operators = append(job.Operators, webui.Operator{ID: o.ID, Name: o.Name, Detail: o.Detail, Inputs: o.Inputs, Rows: o.Rows, Time: o.Time})
+			job.Operators = append(job.Operators, webui.Operator{ID: o.ID, Name: o.Name, Detail: o.Detail, Inputs: o.Inputs, Rows: o.Rows, Calls: o.Calls, Time: o.Time})
 		}
 		jobs = append(jobs, job)
 	}

@@ -73,7 +73,11 @@ func (s *Session) jobs(input) error {
 			failures += job.Name + " failed: " + failure + "\n"
 		}
 		for _, op := range job.Operators {
-			rows = append(rows, []string{"· " + op.Name, "", strconv.FormatInt(op.Rows, 10), brief(op.Time)})
+			given := strconv.FormatInt(op.Rows, 10)
+			if op.Rows == 0 && op.Calls > 0 {
+				given = fmt.Sprintf("0, of %d call(s)", op.Calls)
+			}
+			rows = append(rows, []string{"· " + op.Name, "", given, brief(op.Time)})
 		}
 	}
 	if err := display.Table([]string{"Job and operators", "State", "Rows", "Time"}, rows); err != nil {

@@ -2,8 +2,9 @@
 //
 // [Bar], [Line], [Scatter] and [Histogram] make a [Chart]. As a cell's final
 // expression, or given to display.Show, it is a picture in a notebook and text in
-// a terminal. Wherever a column is named, an SQL expression will do. A missing label is shown as (missing). A point with a missing, NaN or
-// infinite number is skipped, and the engine reduces large sets to what a picture can show.
+// a terminal. Wherever a column is named, an SQL expression will do. A missing label
+// is shown as (missing). A point with a missing, NaN or infinite number is skipped,
+// and the engine reduces large sets to what a picture can show.
 package plot
 
 import (

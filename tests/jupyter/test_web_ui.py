@@ -18,6 +18,10 @@ ui.Execute("<b>takings</b>")
 """
 FAILING = 'ui.FromElements(1).Map(func(n int) (int, error) { return 0, errors.New("no <u>luck</u>") }).Print()'
 ENDLESS = "ui.GenerateSequence(1, 1 << 50).Filter(func(n int64) bool { return n%7 == 0 }).Count()"
+DAWDLING = """
+func slow(n int64) int64 { time.Sleep(200 * time.Millisecond); return n }
+ui.GenerateSequence(1, 1000).Filter("slow(Value) < 0").Count()
+"""
 TANGLED = """
 parts := []*engine.DataSet{ui.GenerateSequence(1, 5), ui.GenerateSequence(6, 9)}
 for i := range 14 {
@@ -127,6 +131,11 @@ class WebUI(unittest.TestCase):
         kernel.manager.interrupt_kernel()
         kernel.collect(endless)
         expect(page.locator("#state")).to_have_text("CANCELED")
+
+        dawdling = kernel.client.execute(DAWDLING)
+        expect(page.locator(".operator", has_text="slow(Value)")).to_contain_text(re.compile(r"0 rows, \d+ calls"))
+        kernel.manager.interrupt_kernel()
+        kernel.collect(dawdling)
 
         page.locator("nav a", has_text="takings").click()
         expect(page.locator("#name")).to_have_text("<b>takings</b>")

@@ -40,6 +40,7 @@ type Operator struct {
 	Detail string        `json:"detail"`
 	Inputs []int         `json:"inputs,omitempty"`
 	Rows   int64         `json:"rows"`
+	Calls  int64         `json:"calls,omitempty"`
 	Time   time.Duration `json:"timeNanos"`
 }
 

@@ -187,8 +187,7 @@ func labelX(p *plot.Plot, a figure.Axis, length vg.Length) {
 	every := int(math.Ceil(float64(s.Font.Size * 1.5 / each)))
 	if every > 1 && len(all) <= mostUpright {
 		s.Rotation, s.Font.Size, every = math.Pi/2, min(s.Font.Size, each), 1
-		p.X.Tick.Length = 0
-		p.X.Padding = 3
+		p.X.Tick.Length, p.X.Tick.Color = 5, color.Transparent // keeps the labels clear of the axis
 	} else if every > 1 {
 		every += (every + 1) / 2 // since some must go, the rest may as well have air
 	}

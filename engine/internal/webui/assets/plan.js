@@ -20,7 +20,7 @@ export function drawPlan(container, ranking, operators) {
   for (const op of operators) {
     const node = boxes.get(op.id);
     setText(node.querySelector(".rank"), slowest.includes(op) ? `#${slowest.indexOf(op) + 1}` : "");
-    setText(node.querySelector(".rows"), count(op.rows, "row"));
+    setText(node.querySelector(".rows"), op.calls && !op.rows ? `0 rows, ${count(op.calls, "call")}` : count(op.rows, "row"));
     setText(node.querySelector(".time"), duration(op.timeNanos));
     node.querySelector(".share").style.width = `${percent(op)}%`;
   }
