@@ -97,12 +97,20 @@ func (c *catalog) Function(name string) (any, error) {
 	return f, nil
 }
 
-func (c *catalog) FunctionNames() (names []string) {
-	if namer, ok := c.set.env.currentHost().(host.Namer); ok {
+func (c *catalog) FunctionNames(goPackage string) (names []string) {
+	namer, inSession := c.set.env.currentHost().(host.Namer)
+	switch {
+	case inSession && goPackage != "":
+		names = namer.Members(goPackage)
+	case inSession:
 		_, names = namer.Names()
 	}
 	for name := range c.set.env.functions.Range {
-		names = append(names, name.(string))
+		if goPackage == "" {
+			names = append(names, name.(string))
+		} else if member, within := strings.CutPrefix(name.(string), goPackage+"."); within {
+			names = append(names, member)
+		}
 	}
 	slices.Sort(names)
 	return names

@@ -3,7 +3,9 @@ package engine_test
 import (
 	"errors"
 	"io"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,6 +59,7 @@ func TestMistakesAreCaughtWhereTheyAreMade(t *testing.T) {
 		{trips.Iterate(2, func(d set) set { return d.Drop("Km") }), "the step's result: the columns"},
 		{trips.Iterate(2, func(d set) set { return d.Iterate(2, func(d set) set { return d }) }), "loops cannot nest"},
 		{escaped.Cache(), "inside a loop"},
+		{trips.Filter("Km in ?", trips.Select("Km")), "use SemiJoin"},
 		{trips.Rejects(), "SkipInvalid"},
 		{env.FromElements(), "no elements"},
 		{env.FromElements(1, "two"), "element 2 is string, but the first is int"},
@@ -98,6 +101,50 @@ func TestFailureOfAFunction(t *testing.T) {
 		wantError(t, err, "runtime.Goexit")
 		_, err = numbers.Filter(func(ctx engine.RuntimeContext, _ int) bool { ctx.AddLong("x", 1); ctx.AddMin("x", 1); return true }).Count()
 		wantError(t, err, `accumulator "x"`)
+	}
+}
+
+func TestAFailureNamesItsPlaceInTheFile(t *testing.T) {
+	const rows, bad = 200_000, 150_001
+	env, dir := local("3"), t.TempDir()
+	path := func(name string) string { return filepath.Join(dir, name) }
+	data := env.GenerateSequence(1, rows).WithColumn("s", "if(Value in (2, ?), 'x', Value::varchar)", bad)
+	succeed(t, data.WriteCSV(path("a.csv")), data.WriteJSON(path("a.jsonl")), data.WriteParquet(path("a.parquet")))
+	succeed(t, data.Filter("Value > ?", bad-3).First(5).WriteXLSX(path("a.xlsx")))
+	skipping := fileWith(t, "skips.csv", "Value,s\n1,1\n2,2,2\nno,3\n3,\"4\n\"\n5,x\n")
+	type record struct {
+		Value int64
+		S     string
+	}
+	for want, in := range map[string]*engine.DataSet{
+		"a.csv, line 150002":    env.ReadCSV(path("a.csv")),
+		"a.jsonl, line 150001":  env.ReadJSON(path("a.jsonl")),
+		"a.parquet, row 150001": env.ReadParquet(path("a.parquet")),
+		"a.xlsx, row 4":         env.ReadXLSX(path("a.xlsx")),
+		"skips.csv, line 7":     env.ReadCSV(skipping, engine.CSVOptions{SkipInvalid: true}).As(record{}),
+	} {
+		odd := in.Filter("Value % 2 = 1")
+		_, err := odd.Agg("sum(s::bigint)").Collect()
+		wantError(t, err, want)
+		_, err = odd.Select("[s, '1'] as l").Unnest("l").Filter(func(s string) (bool, error) {
+			_, err := strconv.Atoi(strings.TrimSpace(s))
+			return true, err
+		}, "l").Count()
+		wantError(t, err, want)
+	}
+	// A join has other rows than its file.
+	csv := env.ReadCSV(path("a.csv")).Filter("Value > 2")
+	_, err := csv.Join(env.FromElements(int64(bad))).On("Value").Select("s::bigint").Collect()
+	if err == nil || strings.Contains(err.Error(), "line 4") {
+		t.Errorf("after a join, got the error %v", err)
+	}
+}
+
+func TestAnOverflowNamesItsGroup(t *testing.T) {
+	groups := local("2").GenerateSequence(1, 9).Select("Value // 2 as k", "Value", "if(Value // 2 = 3, 9223372036854775807, 1) as n").GroupBy("k")
+	for _, ds := range []*engine.DataSet{groups.Sum("n"), groups.Window("sum(n)"), groups.Window("sum(n) over (order by Value)")} {
+		_, err := ds.Collect()
+		wantError(t, err, "overflows int64", "group: k: 3")
 	}
 }
 

@@ -20,6 +20,7 @@ type fakeHost struct {
 	host.Host
 	ctx          context.Context
 	writesShared bool
+	onlyReads    bool // whether the functions leave their arguments alone
 	loop         func() host.Loop
 	attached     atomic.Int64
 }
@@ -42,7 +43,7 @@ func enterSession(t *testing.T, h host.Host) {
 func (h *fakeHost) Context() context.Context { return h.ctx }
 func (h *fakeHost) Trace() []string          { return []string{"cell 1, line 2"} }
 func (h *fakeHost) WritesShared(int) bool    { return h.writesShared }
-func (h *fakeHost) WritesArgs(int) bool      { return true }
+func (h *fakeHost) WritesArgs(int) bool      { return !h.onlyReads }
 func (h *fakeHost) Close()                   {}
 
 func (h *fakeHost) Lift(context.Context, []reflect.Value) (host.Lifted, error) { return h, nil }
@@ -201,4 +202,24 @@ func TestSplitsThatShareVariablesTakeTurns(t *testing.T) {
 		emit(split)
 	})
 	wantEqual(t, [][]int{collect[int](t, splits), order}, "[[0 1 2 3] [0 1 2 3]]")
+}
+
+// A setReader reads any function as "its parameter is above the first element of its broadcast set".
+type setReader struct{ *fakeHost }
+
+func (setReader) Read(host.Code, host.Library) []*host.Reading { return nil }
+
+func (setReader) ReadWith(_ reflect.Value, sets []reflect.Value, _ host.Library) *host.Reading {
+	constant := func(v reflect.Value) *host.Term { return &host.Term{Op: host.Constant, Type: v.Type(), Value: v} }
+	never, least := constant(reflect.ValueOf(false)), constant(sets[0].Index(0))
+	parameter := &host.Term{Op: host.Parameter, Type: least.Type}
+	return &host.Reading{Fails: never, Result: &host.Term{Op: host.Operator, Name: ">", Type: never.Type, Args: []*host.Term{parameter, least}}}
+}
+
+func TestAFunctionIsReadOnceItsBroadcastSetsAreKnown(t *testing.T) {
+	env := local("2")
+	env.SetHost(setReader{&fakeHost{ctx: t.Context(), onlyReads: true}})
+	numbers := env.FromElements(1, 2, 3)
+	above := numbers.Filter(func(int, []int) bool { panic("called") }, numbers.Min("Value"))
+	wantEqual(t, collect[int](t, above), "[2 3]")
 }

@@ -95,6 +95,23 @@ func (h namingHost) Names() (tables, functions []string) {
 	return tables, functions
 }
 
+// Members implements host.Namer.
+func (h namingHost) Members(goPackage string) (functions []string) {
+	s := h.session
+	s.compiling.Lock()
+	defer s.compiling.Unlock()
+	d := s.scope.Lookup(goPackage)
+	if d == nil || d.Kind != source.Import {
+		return nil
+	}
+	for name, symbol := range s.library.Symbols(d.Path) {
+		if reflect.ValueOf(symbol).Kind() == reflect.Func {
+			functions = append(functions, name)
+		}
+	}
+	return functions
+}
+
 func holdsTableOrFunction(d *source.Decl) bool {
 	value := d.Value.Elem()
 	if value.Kind() == reflect.Interface {

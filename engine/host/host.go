@@ -118,4 +118,7 @@ type Namer interface {
 
 	// Names lists the user's DataSets and functions, from which to suggest one for a misspelt name.
 	Names() (tables, functions []string)
+
+	// Members lists the functions of the package that has this name, if one has.
+	Members(goPackage string) []string
 }

@@ -9,6 +9,9 @@ type Reader interface {
 	// Read returns a Reading, or nil, for each of code.Funcs, as their captured variables stand now.
 	// It reads none if the job must run sequentially, since those variables may then change.
 	Read(code Code, library Library) []*Reading
+
+	// ReadWith reads one function of a job that need not run like a plain loop. Its last parameters have these values.
+	ReadWith(fn reflect.Value, last []reflect.Value, library Library) *Reading
 }
 
 // A Library says whether the engine can compute a library's function, and whether that may panic.

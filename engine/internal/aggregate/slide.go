@@ -77,7 +77,7 @@ func (s *Slider) Next(frames []Frame) (*column.Vector, error) {
 		s.moving.move(&s.frame, &frames[i])
 		s.frame = frames[i]
 		if err := s.moving.appendTo(out); err != nil {
-			return nil, err
+			return nil, &ResultError{i, err}
 		}
 	}
 	return out, nil

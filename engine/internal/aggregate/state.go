@@ -1,7 +1,9 @@
 package aggregate
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/sluice/sluice/engine/internal/column"
 )
@@ -44,10 +46,28 @@ func (f appender) each(t *column.Type, groups []int32) (*column.Vector, error) {
 	out := column.New(t, len(groups))
 	for _, g := range groups {
 		if err := f(out, g); err != nil {
-			return nil, err
+			return nil, &ResultError{int(g), err}
 		}
 	}
 	return out, nil
+}
+
+// A ResultError says which group has no result, or which of the frames that were asked for.
+type ResultError struct {
+	Index int
+	error
+}
+
+// InGroup adds to an error the keys of its group, which are one row of a batch.
+func InGroup(err error, schema column.Schema, keys *column.Batch, row int) error {
+	if len(schema) == 0 {
+		return err
+	}
+	parts := make([]string, len(schema))
+	for c, f := range schema {
+		parts[c] = f.Name + ": " + keys.Cols[c].Show(row)
+	}
+	return fmt.Errorf("%w\n  group: %s", err, strings.Join(parts, ", "))
 }
 
 // A stateKind makes states. Calls on the same rows share a state if their kinds have the same name.

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -168,6 +169,9 @@ func (t *table) output(c int, groups []int32) (*column.Vector, error) {
 		return t.groups.Keys().Cols[c].Slice(int(groups[0]), int(groups[0])+len(groups)), nil
 	}
 	v, err := t.states[out.need].result(out.call, groups)
+	if failed, is := errors.AsType[*ResultError](err); is {
+		return nil, InGroup(err, t.rows[:t.keys], t.groups.Keys(), failed.Index)
+	}
 	if sum := t.needs[out.need].leansOn; sum != nil {
 		counts := t.states[slices.Index(t.needs, sum)].(counter)
 		for k, g := range groups {

@@ -214,28 +214,11 @@ func (b *Binding) Slice(batch *column.Batch, unshare bool) (reflect.Value, error
 // Show spells one row for a message.
 func (b *Binding) Show(batch *column.Batch, row int) string {
 	if b.fields == nil && b.whole == nil {
-		return showValue(b.Refs[0].In(batch), row)
+		return b.Refs[0].In(batch).Show(row)
 	}
 	parts := make([]string, len(b.Refs))
 	for i, ref := range b.Refs {
-		parts[i] = ref.Field.Name + ": " + showValue(ref.In(batch), row)
+		parts[i] = ref.Field.Name + ": " + ref.In(batch).Show(row)
 	}
 	return "{" + strings.Join(parts, ", ") + "}"
-}
-
-func showValue(v *column.Vector, row int) string {
-	const longest = 300
-	var text string
-	switch {
-	case v.IsNull(row):
-		return "missing"
-	case v.Type.Kind == column.String:
-		text = fmt.Sprintf("%q", v.Str(row))
-	default:
-		text = fmt.Sprintf("%+v", v.Value(row))
-	}
-	if len(text) > longest {
-		return strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
 }

@@ -38,6 +38,6 @@ type Catalog interface {
 	// Function returns the Go function that an expression calls by this name, or nil if there is none.
 	Function(name string) (any, error)
 
-	// FunctionNames lists those functions, for suggestions.
-	FunctionNames() []string
+	// FunctionNames lists for suggestions those of a Go package, or with "" those that have a plain name.
+	FunctionNames(goPackage string) []string
 }

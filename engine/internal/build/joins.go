@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/key"
 	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/resolve"
 	"github.com/sluice/sluice/engine/internal/syntax"
 )
 
@@ -118,7 +119,7 @@ func (p *pairing) on(text string) (*expr.Expr, error) {
 	}
 	var condition *expr.Expr
 	if err == nil && item.Alias == "" {
-		if condition, err = p.scope().Condition(item.X); err == nil {
+		if condition, err = p.condition(item); err == nil {
 			return condition, checkSidesDiffer(item.X)
 		}
 	}
@@ -128,6 +129,19 @@ func (p *pairing) on(text string) (*expr.Expr, error) {
 		return nil, nil
 	}
 	return nil, cmp.Or(err, leftErr, rightErr)
+}
+
+// condition binds an item as one. A number does not serve here, since "id % 10" is a key.
+func (p *pairing) condition(item *syntax.Item) (*expr.Expr, error) {
+	e, err := resolve.Expr(item.X, p.scope())
+	if err != nil {
+		return nil, err
+	}
+	if e.Type.IsNumber() {
+		return nil, syntax.Errorf(item.X, "%s is a number, not a condition: compare it with something", item.Text)
+	}
+	e, err = expr.Condition(e)
+	return e, syntax.Locate(item.X, err)
 }
 
 // checkSidesDiffer refuses "id = id", which compares the left column with itself.

@@ -160,8 +160,11 @@ func (s *Scope) GoFunction(name string, args []*expr.Expr) (*expr.Expr, bool, er
 }
 
 // FunctionNames lists those that [resolve] does not know, for its suggestions.
-func (s *Scope) FunctionNames() (all []string) {
-	all = s.rows.Catalog.FunctionNames()
+func (s *Scope) FunctionNames(goPackage string) (all []string) {
+	all = s.rows.Catalog.FunctionNames(goPackage)
+	if goPackage != "" {
+		return all
+	}
 	for _, f := range aggregate.Functions() {
 		all = append(all, f.Name)
 	}
@@ -191,12 +194,27 @@ func (s *Scope) Special(e syntax.Expr) (_ *expr.Expr, handled bool, err error) {
 		default:
 			return nil, false, nil
 		}
+	case *syntax.In:
+		if !s.isTableOfValues(e.List) {
+			return nil, false, nil
+		}
+		err = errors.New(`"in ?" takes a slice: to keep the rows that have a match in a DataSet, use SemiJoin, or AntiJoin for "not in"`)
 	case *syntax.Subquery, *syntax.Exists, *syntax.Quantified:
 		err = errors.New("a subquery can stand only in env.SQL: pass a DataSet for a question mark, or use SemiJoin")
 	default:
 		return nil, false, nil
 	}
 	return bound, true, syntax.Locate(e, err)
+}
+
+// isTableOfValues reports whether e is a question mark for a DataSet, other than one that holds a list.
+func (s *Scope) isTableOfValues(e syntax.Expr) bool {
+	mark, _ := e.(*syntax.Parameter)
+	if mark == nil || mark.Index >= len(s.values) {
+		return false
+	}
+	node, _ := s.rows.Catalog.Rows(s.values[mark.Index]) // its error comes with the parameter
+	return node != nil && (len(node.Columns) != 1 || node.Columns[0].Type.Kind != column.List)
 }
 
 // FunctionName returns the name of a call as the tables of SQL functions have it.

@@ -113,7 +113,7 @@ func isName(item *syntax.Item) bool {
 	case *syntax.Name:
 		return item.Alias == "" && !strings.Contains(item.Text, `"`)
 	case *syntax.Literal:
-		return item.Alias == "" && x.Kind != syntax.String
+		return item.Alias == "" && x.Kind != syntax.String && x.Kind != syntax.Bool
 	}
 	return false
 }

@@ -12,6 +12,7 @@
 //	held.go       holding rows back from sinks that cannot forget them
 //	stored.go     rows that are read again: shared branches and caches
 //	function.go   calling Go functions, with meter.go
+//	place.go      where in its file a row has failed
 //	narrow.go     a join's keys as a filter on its other side
 //
 // The other files hold the methods of [plan.Runner], grouped as in package plan.

@@ -41,6 +41,7 @@ type transform struct {
 	calls     bool        // whether it calls Go functions
 	keepsText bool        // whether strings may outlive their chunk
 	partial   bool        // whether its rows are not yet the node's
+	renumbers bool        // whether it makes a [rowError] that of its own input
 	satisfied func() bool // if not nil, says that it takes no more rows
 }
 
@@ -100,9 +101,9 @@ func (s *scope) following(n *plan.Node, tr *transform) (flow, error) {
 	return in.then(tr), err
 }
 
-// eachBatch returns a transform without state.
+// eachBatch returns a transform without state, which gives a row for each row.
 func eachBatch(n *plan.Node, f func(*column.Batch) *column.Batch) *transform {
-	return &transform{node: n, start: func(_ *worker, next push) push {
+	return &transform{node: n, renumbers: true, start: func(_ *worker, next push) push {
 		return func(b *column.Batch) error { return next(f(b)) }
 	}}
 }
@@ -261,7 +262,7 @@ func inPieces(bytes int64, next push) push {
 	return func(b *column.Batch) error {
 		for from, to := range b.Pieces(bytes) {
 			if err := next(slice(b, from, to)); err != nil {
-				return err
+				return inSlice(from, err)
 			}
 		}
 		return nil

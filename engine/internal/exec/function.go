@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/expr"
 	"github.com/sluice/sluice/engine/internal/plan"
+	"github.com/sluice/sluice/engine/internal/reading"
 	"github.com/sluice/sluice/engine/internal/task"
 )
 
@@ -48,7 +49,7 @@ func (s *scope) prepare(n *plan.Node) (*functions, error) {
 			return nil, err
 		}
 		set := broadcast{rows: rows.Pick(placesIn(in, refs))}
-		call := f.calls[slices.IndexFunc(f.calls, func(e *expr.Expr) bool { return e.Go.Broadcasts != nil })].Go
+		call := f.broadcastCall()
 		if set.slice, err = call.Broadcasts[k].Slice(set.rows, s.writesArgs(call)); err != nil {
 			return nil, within(n, fmt.Errorf("broadcast set %d: %w", k+1, err))
 		}
@@ -58,6 +59,29 @@ func (s *scope) prepare(n *plan.Node) (*functions, error) {
 		}
 	}
 	return f, nil
+}
+
+// read returns the expressions to compute in place of the node's own, if its function can be read now that its broadcast sets are known.
+func (f *functions) read() map[*expr.Expr]*expr.Expr {
+	s := f.scope
+	// In a loop it would be read again at each step, while compiled code is made once.
+	if f.broadcasts == nil || s.job.RulesOff || s.job.Subtask != nil || s.sequential || s.loop != nil {
+		return nil
+	}
+	call := f.broadcastCall()
+	if s.writesArgs(call) { // the sets may change from one call to the next
+		return nil
+	}
+	var sets []reflect.Value
+	for k, set := range f.broadcasts {
+		sets = append(sets, set.slice.Convert(call.Func.Operands[call.Func.Broadcasts[k]]))
+	}
+	return reading.WithSets(f.node, s.job.Host, call, sets)
+}
+
+// broadcastCall returns the call that takes the broadcast sets.
+func (f *functions) broadcastCall() *bind.Call {
+	return f.calls[slices.IndexFunc(f.calls, func(e *expr.Expr) bool { return e.Go.Broadcasts != nil })].Go
 }
 
 func (s *scope) writesArgs(call *bind.Call) bool {
@@ -116,7 +140,7 @@ func (f *functions) inSlices(w *worker, callers []*caller, next push) push {
 				}
 			}
 			if err := firstError(w.ctx.Err(), next(slice(b, from, to))); err != nil {
-				return err
+				return inSlice(from, err)
 			}
 			from = to
 		}

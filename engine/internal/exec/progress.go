@@ -48,7 +48,7 @@ func (c *progressCursor) Read(emit func(*column.Batch) error) error {
 		if b.Len < c.reader.batchRows { // so it is the chunk's last
 			count()
 		}
-		return emit(b)
+		return withPlace(c.Cursor, emit(b))
 	})
 }
 

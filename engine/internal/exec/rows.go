@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -17,17 +18,19 @@ func (s *scope) evaluating(n *plan.Node, have []expr.ID, start func(compile comp
 	if err != nil {
 		return flow{}, err
 	}
-	layout := expr.NewLayout(have)
-	return s.following(n, f.transform(func(w *worker, next push) push {
+	layout, read := expr.NewLayout(have), f.read()
+	tr := f.transform(func(w *worker, next push) push {
 		var callers []*caller
 		kernel := func(call *expr.Expr) expr.GoKernel {
 			c := f.newCaller(w, call)
 			callers = append(callers, c)
 			return c.results
 		}
-		evaluate := start(func(e *expr.Expr) *expr.Evaluator { return layout.Compile(e, kernel) }, next)
+		evaluate := start(func(e *expr.Expr) *expr.Evaluator { return layout.Compile(cmp.Or(read[e], e), kernel) }, next)
 		return f.inSlices(w, callers, evaluate)
-	}))
+	})
+	tr.renumbers = true
+	return s.following(n, tr)
 }
 
 func (s *scope) Project(n *plan.Node, op plan.Project) (plan.Rows, error) {
@@ -43,7 +46,7 @@ func (s *scope) Project(n *plan.Node, op plan.Project) (plan.Rows, error) {
 			for _, evaluator := range evaluators {
 				v, err := evaluator.Eval(b)
 				if err != nil { // the rows before it go on
-					b, failure = b.Slice(0, v.Len), within(n, err)
+					b, failure = b.Slice(0, v.Len), atRow(v.Len, within(n, err))
 				}
 				if b.Len == 0 {
 					return failure
@@ -62,7 +65,7 @@ func (s *scope) Filter(n *plan.Node, op plan.Filter) (plan.Rows, error) {
 		condition := compile(op.Condition)
 		return func(b *column.Batch) error {
 			rows, failure := condition.Select(b)
-			return firstError(next(keep(b.Pick(at), rows)), within(n, failure))
+			return firstError(inRows(rows, next(keep(b.Pick(at), rows))), atRow(condition.FailedRow(), within(n, failure)))
 		}
 	})
 }
@@ -72,7 +75,7 @@ func (s *scope) Unnest(n *plan.Node, op plan.Unnest) (plan.Rows, error) {
 	carry(&passed, n, 0)
 	from, listsAt := placesIn(n.Inputs[0], passed.Refs), placesIn(n.Inputs[0], plan.ExprsOf(op.Lists))
 	at := places(plan.IDs(n.Columns), append(idsOf(passed.Refs), plan.IDs(plan.ColumnsOf(op.Lists))...))
-	return s.following(n, &transform{node: n, start: func(w *worker, next push) push {
+	return s.following(n, &transform{node: n, renumbers: true, start: func(w *worker, next push) push {
 		var owners, indexes []int32 // of each output row: its input row, and its place in that row's lists
 		return func(b *column.Batch) error {
 			rows, lists := b.Pick(from), b.Pick(listsAt).Cols
@@ -81,8 +84,9 @@ func (s *scope) Unnest(n *plan.Node, op plan.Unnest) (plan.Rows, error) {
 				for _, list := range lists {
 					out = out.With(elementsAt(list, owners, indexes))
 				}
+				err := inRows(owners, next(out.Pick(at)))
 				owners, indexes = owners[:0], indexes[:0]
-				return firstError(w.ctx.Err(), next(out.Pick(at)))
+				return firstError(w.ctx.Err(), err)
 			}
 			for row := range b.Len {
 				for index := range longest(lists, row) {
@@ -146,16 +150,16 @@ func (s *scope) Expand(n *plan.Node, op plan.Expand) (plan.Rows, error) {
 				for k, evaluator := range evaluators[c] {
 					var err error
 					if parts[k], err = evaluator.Eval(b); err != nil {
-						return within(n, err)
+						return atRow(parts[k].Len, within(n, err))
 					}
 				}
 				out = out.With(column.Concat(made.Type, parts...).Take(order))
 			}
-			return next(out.Pick(at))
+			return inRows(owners, next(out.Pick(at)))
 		}
 		return func(b *column.Batch) (err error) {
 			for first := 0; first < b.Len && err == nil; first += step {
-				err = expand(slice(b, first, min(first+step, b.Len)))
+				err = inSlice(first, expand(slice(b, first, min(first+step, b.Len))))
 			}
 			return err
 		}

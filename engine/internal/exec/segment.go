@@ -172,6 +172,9 @@ func (w *worker) connect(seg segment, transforms []*transform, workers int) push
 			previous := w.spendOn(operator)
 			err := inner(b)
 			w.spendOn(previous)
+			if !tr.renumbers {
+				return withoutRow(err)
+			}
 			return err
 		}
 	}

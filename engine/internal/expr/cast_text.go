@@ -77,7 +77,7 @@ func appendNested(dst []byte, v *column.Vector, i int) []byte {
 		return append(dst, "NULL"...)
 	}
 	text := string(appendText(nil, v, i))
-	isPlain := text != "" && !strings.ContainsAny(text, `[]{}(),:='"`) && text == strings.TrimSpace(text) && !strings.EqualFold(text, "null")
+	isPlain := text != "" && !strings.ContainsAny(text, `[]{}(),:='"\`) && text == strings.TrimSpace(text) && !strings.EqualFold(text, "null")
 	if isPlain || v.Type.Kind == column.List || v.Type.Kind == column.Struct {
 		return append(dst, text...)
 	}

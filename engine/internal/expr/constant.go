@@ -168,7 +168,7 @@ func fold(e *Expr) *Expr { return e.Replace(foldCall) }
 
 // foldCall folds a call whose arguments are all constants.
 func foldCall(e *Expr) *Expr {
-	if e.Kind != FuncCall || table[e.Name].volatile || e.Name == "shared value" {
+	if e.Kind != FuncCall || table[e.Name].volatile || e.isBound() {
 		return e
 	}
 	for _, a := range e.Args {

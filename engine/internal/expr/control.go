@@ -26,6 +26,10 @@ func (c *compiler) control(e *Expr) node {
 		return &tryNode{arg: c.value(e.Args[0]), instead: column.Nulls(e.Type, 1), oneByOne: e.HasEffects()}
 	case "lenient":
 		return &tryNode{arg: c.value(e.Args[0]), instead: Bool(true).Value, oneByOne: e.HasEffects()}
+	case "list_transform", "list_filter":
+		return c.lambda(e)
+	case lambdaParameter:
+		return &columnNode{index: c.parameters[e.parameterName()]}
 	case "checked":
 		return c.value(e.Args[0])
 	case "share":

@@ -9,7 +9,7 @@ func (c *compiler) dictionaryColumn(e *Expr) (ref *Expr) {
 	}
 	unfit := e.contains(func(e *Expr) bool {
 		if e.Kind != ColumnRef {
-			return e.Kind == GoCall || e.Kind == FuncCall && table[e.Name].volatile || e.is("shared value")
+			return e.Kind == GoCall || e.Kind == FuncCall && table[e.Name].volatile || e.isBound()
 		}
 		if ref == nil {
 			ref = e

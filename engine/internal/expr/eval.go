@@ -54,7 +54,11 @@ type Evaluator struct {
 	compiler compiler
 	value    node
 	filter   filter
+	failed   int
 }
+
+// FailedRow returns the row that the last error was about.
+func (ev *Evaluator) FailedRow() int { return ev.failed }
 
 // Eval returns the value for each row.
 func (ev *Evaluator) Eval(b *column.Batch) (*column.Vector, error) {
@@ -76,38 +80,37 @@ func (ev *Evaluator) Select(b *column.Batch) ([]int32, error) {
 
 // An Error is the failure of an expression on one row.
 type Error struct {
-	Row    int    // of the batch
-	Expr   *Expr  // the part that failed
-	Values string // of that part's columns, as in "a = 1, b = 'x'"
+	Row    int      // of the batch
+	Expr   *Expr    // the part that failed
+	Values []string // of that part's columns, such as "b = 'x'"
 	Err    error
 }
 
 func (e *Error) Unwrap() error { return e.Err }
 
 func (e *Error) Error() string {
-	if e.Values == "" {
+	if e.Values == nil {
 		return fmt.Sprintf("%s: %v", e.Expr.brief(), e.Err)
 	}
-	return fmt.Sprintf("%s, where %s: %v", e.Expr.brief(), e.Values, e.Err)
+	return fmt.Sprintf("%s, where %s: %v", e.Expr.brief(), strings.Join(e.Values, ", "), e.Err)
 }
 
 func (ev *Evaluator) explain(failure *Error, b *column.Batch) error {
 	if failure == nil {
 		return nil
 	}
+	ev.failed = failure.Row
 	if failure.Expr.Kind == GoCall || failure.Expr.is("as") {
 		return failure.Err
 	}
 	const most = 8
 	var seen []ID
-	var values []string
 	failure.Expr.Walk(func(e *Expr) {
 		if e.Kind == ColumnRef && len(seen) < most && !slices.Contains(seen, e.ID) {
 			seen = append(seen, e.ID)
-			values = append(values, e.String()+" = "+ConstantOf(b.Cols[ev.compiler.layout[e.ID]], failure.Row).brief())
+			failure.Values = append(failure.Values, e.String()+" = "+ConstantOf(b.Cols[ev.compiler.layout[e.ID]], failure.Row).brief())
 		}
 	})
-	failure.Values = strings.Join(values, ", ")
 	return failure
 }
 
@@ -173,6 +176,7 @@ type node interface {
 
 type compiler struct {
 	layout          Layout
+	parameters      map[string]int // in a lambda's body: where a frame has each
 	goKernels       map[*Expr]GoKernel
 	useDictionaries bool
 	shared          *sharedNode // the innermost around what is being compiled

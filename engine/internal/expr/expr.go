@@ -87,6 +87,9 @@ func apply(name string, t *column.Type, args ...*Expr) *Expr {
 // is reports whether e calls the named function.
 func (e *Expr) is(name string) bool { return e.Kind == FuncCall && e.Name == name }
 
+// isBound reports whether e stands for a value that an expression around it computes.
+func (e *Expr) isBound() bool { return e.is("shared value") || e.is(lambdaParameter) }
+
 func (e *Expr) withArgs(args ...*Expr) *Expr {
 	out := *e
 	out.Args = args

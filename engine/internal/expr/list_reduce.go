@@ -1,7 +1,10 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/decimal"
@@ -40,7 +43,19 @@ func init() {
 		reducing("list_avg", meanType, meanOfElements, "The mean of the elements."),
 		counting("list_count", (*column.Vector).Present, "The number of elements that are not missing."),
 		counting("list_unique", distinctRows, "The number of different elements that are not missing."),
+		function{
+			names: "list_aggregate, list_aggr, array_aggregate, array_aggr", takes: "(l list, name text) any", build: buildListAggregate,
+			help: "The 'min', 'max', 'sum', 'avg' or 'count' of the elements.",
+		},
 	)
+}
+
+func buildListAggregate(args []*Expr) (*Expr, error) {
+	name, _ := constantText(args[1])
+	if name = strings.ToLower(name); !slices.Contains([]string{"min", "max", "sum", "avg", "count"}, name) {
+		return nil, errors.New("the aggregate must be 'min', 'max', 'sum', 'avg' or 'count': for others, use unnest")
+	}
+	return Call("list_"+name, args[0])
 }
 
 func orderedType(elem *column.Type) *column.Type {

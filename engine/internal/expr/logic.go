@@ -51,7 +51,8 @@ func init() {
 
 // Condition returns e as a bool, or says why it is not a condition.
 func Condition(e *Expr) (*Expr, error) {
-	if e.Type.Kind == column.Bool || e.isBlank() || isDynamic(e.Type) || readsAs(e, column.BoolType) {
+	isFlag := isNumber(e.Type) && e.Kind != Constant // "x = 1 or 2" is a mistake
+	if e.Type.Kind == column.Bool || isFlag || e.isBlank() || isDynamic(e.Type) || readsAs(e, column.BoolType) {
 		return Cast(e, column.BoolType)
 	}
 	return nil, fmt.Errorf("%s is %s, not a condition: compare it with something", e.brief(), describe(e))

@@ -157,6 +157,14 @@ func (p *printer) function(e *Expr) {
 		p.write(" with it = ")
 		p.print(e.Args[0], 0)
 		p.write(")")
+	case "list_transform", "list_filter":
+		p.write(e.Name, "(")
+		p.print(e.Args[0], 0)
+		p.write(", lambda ", strings.Join(e.parameterNames(), ", "), ": ")
+		p.print(e.Args[2], 0)
+		p.write(")")
+	case lambdaParameter:
+		p.write(quoteName(e.parameterName()))
 	case "shared value":
 		p.write("it")
 	default:

@@ -48,6 +48,7 @@ func makeParameterTypes() map[string]parameterType {
 	isTime := func(e *Expr) bool { return e.Type.Kind == column.Time || readsAs(e, column.TimeType) }
 	return map[string]parameterType{
 		"any":      {accepts: always},
+		"lambda":   {accepts: func(*Expr) bool { return false }}, // see CallWithLambda
 		"bool":     exactly(column.BoolType, boolClass),
 		"integer":  integer,
 		"double":   exactly(column.Float64Type, integerClass, decimalClass, floatClass),

@@ -3,6 +3,8 @@ package expr
 import (
 	"errors"
 	"math"
+	"math/big"
+	"strconv"
 	"time"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -212,6 +214,9 @@ func addCalendar(at time.Time, months, days int64) time.Time {
 	if months == 0 && days == 0 {
 		return at
 	}
+	if later := time.Unix(at.Unix()+days*date.Seconds, int64(at.Nanosecond())).In(at.Location()); months == 0 && sameOffset(at, later) {
+		return later // even if that clock time occurs twice
+	}
 	clock := clockOf(at)
 	if months != 0 {
 		moved := clock.AddDate(0, int(months), 0)
@@ -261,12 +266,27 @@ func scaleKernel(e *Expr) kernel {
 		if size := math.Abs(months) + math.Abs(days) + math.Abs(nanos); size >= 1<<63 || math.IsNaN(size) {
 			return date.ErrIntervalRange
 		}
+		elapsed := int64(nanos)
+		if isRough := math.Abs(nanos) > 1<<50; isRough && e.Name == "*" && dayRest == 0 {
+			elapsed = exactProduct(int64(clock), by, elapsed)
+		}
 		if out.Type.Kind == column.Int {
-			out.AppendInt(int64(nanos))
+			out.AppendInt(elapsed)
 			return nil
 		}
-		return appendInterval(out, int64(months), int64(days), time.Duration(nanos))
+		return appendInterval(out, int64(months), int64(days), time.Duration(elapsed))
 	})(e)
+}
+
+// exactProduct multiplies by a float as it is written, so that 1700000000.123 seconds end in
+// 123 milliseconds. It returns rough if that product does not fit.
+func exactProduct(nanos int64, by float64, rough int64) int64 {
+	factor, _ := new(big.Rat).SetString(strconv.FormatFloat(by, 'g', -1, 64))
+	product, err := strconv.ParseInt(factor.Mul(factor, big.NewRat(nanos, 1)).FloatString(0), 10, 64)
+	if err != nil {
+		return rough
+	}
+	return product
 }
 
 // spanSeconds counts a year as 365.25 days, and a month beyond whole years as 30.

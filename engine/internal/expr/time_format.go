@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,13 +102,24 @@ func buildStrftime(args []*Expr) (*Expr, error) {
 	if args[0].Type.Kind != column.Time {
 		slices.Reverse(args)
 	}
-	if format, ok := constantText(args[1]); ok && !strings.Contains(format, "%") && strings.Contains(format, "2006") {
-		return nil, errGoLayout
+	format, _ := constantText(args[1])
+	if err := checkPercents(format); err != nil {
+		return nil, err
 	}
 	return checking("strftime", column.StringType, 1, parseTimeFormat)(args)
 }
 
-var errGoLayout = errors.New("the format is a layout of Go's: in SQL, write it as in '%Y-%m-%d %H:%M:%S'")
+// checkPercents refuses a format in another language's notation, which would stand for itself.
+func checkPercents(format string) error {
+	switch {
+	case strings.Contains(format, "%"):
+	case strings.Contains(format, "2006"):
+		return errors.New("the format is a layout of Go's: in SQL, write it as in '%Y-%m-%d %H:%M:%S'")
+	case strings.Contains(strings.ToLower(format), "yyyy"):
+		return errors.New("the format has no % in it: write it as in '%Y-%m-%d %H:%M:%S'")
+	}
+	return nil
+}
 
 func strftimeKernel(e *Expr) kernel {
 	parse := remember(parseTimeFormat)
@@ -129,6 +141,8 @@ func (d directive) append(dst []byte, at time.Time) []byte {
 	switch {
 	case d.letter == 'z':
 		return appendOffset(dst, at)
+	case d.letter == 'Z' && at.Location().String() != "Local" && at.Location().String() != "":
+		return append(dst, at.Location().String()...)
 	case field.of == nil:
 		return at.AppendFormat(dst, timeWords[d.letter])
 	}
@@ -156,11 +170,9 @@ func formatsOf(e *Expr) (formats []timeFormat, _ error) {
 	for _, i := range texts.Present() {
 		text := texts.Str(int(i))
 		format, err := parseTimeFormat(text)
-		switch {
+		switch err = cmp.Or(err, checkPercents(text)); {
 		case err != nil:
 			return nil, err
-		case !strings.Contains(text, "%") && strings.Contains(text, "2006"):
-			return nil, errGoLayout
 		case format.has("UWVG"):
 			return nil, errors.New("strptime does not read the numbers of weeks: add to_weeks(n) to the year's first Monday")
 		}

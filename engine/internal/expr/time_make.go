@@ -25,7 +25,10 @@ func init() {
 			names: "date", takes: "(x any) date", help: "x::date.",
 			build: func(args []*Expr) (*Expr, error) { return Cast(args[0], column.DateType) },
 		},
-		function{names: "make_date", takes: "(year integer, month integer, day integer) date", kernel: timeRows(makeTime), fails: always, help: "The date of these fields."},
+		function{
+			names: "make_date", takes: "(year integer, month integer, day integer) date | (days integer) date",
+			build: buildMakeDate, kernel: timeRows(makeTime), fails: always, help: "The date of these fields, or so many days after 1970 began.",
+		},
 		function{
 			names: "make_timestamp", takes: "(" + fields + ") datetime | (microseconds integer) datetime", kernel: timeRows(makeTime), fails: always,
 			help: "The datetime of these fields, or so long after 1970 began.",
@@ -91,6 +94,13 @@ func IntervalOf(count *Expr, unitName string) (*Expr, error) {
 		plural = unit.Name + "s"
 	}
 	return Call("to_"+plural, asNumber(count))
+}
+
+func buildMakeDate(args []*Expr) (*Expr, error) {
+	if len(args) == 1 {
+		return Call("+", constant(column.FromInts(column.DateType, []int64{0})), args[0])
+	}
+	return apply("make_date", column.DateType, args...), nil
 }
 
 func makeTime(c *call, i int) (time.Time, error) {

@@ -129,6 +129,8 @@ func mismatch(a, b *Expr) error {
 		return errors.Join(CheckOrder(a), CheckOrder(b))
 	case isSpan(a.Type) && isNumber(b.Type) || isNumber(a.Type) && isSpan(b.Type):
 		remedy = "give the number a unit, as in interval 5 second, or take the seconds with epoch(x)"
+	case classOf(a.Type) == timeClass && isNumber(b.Type) && fold(b).isValue():
+		remedy = "write a date in quotes, as in '2025-02-01', or take a number with year(x) or epoch(x)"
 	}
 	return fmt.Errorf("%s is %s and %s is %s, which do not go together: %s", a.brief(), describe(a), b.brief(), describe(b), remedy)
 }

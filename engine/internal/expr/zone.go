@@ -26,6 +26,12 @@ func offsetAt(seconds int64, zone *time.Location) int64 {
 	return int64(offset)
 }
 
+func sameOffset(a, b time.Time) bool {
+	_, first := a.Zone()
+	_, second := b.Zone()
+	return first == second
+}
+
 // localSeconds returns the Unix time of the clock reading of time i.
 func localSeconds(v *column.Vector, i int) int64 {
 	if zone := v.ZoneAt(i); zone != nil {

@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/engine/host"
+	"github.com/sluice/sluice/engine/internal/bind"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/expr"
 	"github.com/sluice/sluice/engine/internal/plan"
@@ -29,20 +30,43 @@ func Apply(ctx context.Context, p *plan.Plan, h host.Host, code host.Code) {
 	if !reads || len(code.Funcs) == 0 {
 		return
 	}
-	r := &rewriter{plan: p, readings: map[reflect.Value]*host.Reading{}, complete: newCompleteness(ctx, p)}
+	r := &rewriter{readings: map[reflect.Value]*host.Reading{}, complete: newCompleteness(ctx, p)}
 	for i, reading := range reader.Read(code, expr.GoLibrary) {
 		r.readings[code.Funcs[i]] = reading
 	}
 	for _, n := range p.Nodes() {
-		// The subtasks and the broadcast sets of an operator are there for its calls.
+		// The subtasks of an operator are there for its calls, and its broadcast sets are not yet known.
 		if n.Parallelism == 0 && len(n.Broadcasts) == 0 {
 			r.rewrite(n)
 		}
 	}
+	p.Notes = append(p.Notes, r.notes...)
+}
+
+// WithSets reads the call of a filter or a projection once its broadcast sets are known, as slices
+// that nothing will change. It returns what to compute in place of each of the node's expressions.
+func WithSets(n *plan.Node, h host.Host, call *bind.Call, sets []reflect.Value) map[*expr.Expr]*expr.Expr {
+	reader, reads := h.(host.Reader)
+	if !reads || n.Parallelism > 0 {
+		return nil
+	}
+	r := &rewriter{
+		readings: map[reflect.Value]*host.Reading{call.Func.Value: reader.ReadWith(call.Func.Value, sets, expr.GoLibrary)},
+		sets:     len(sets),
+		complete: &completeness{tests: map[expr.ID]func() bool{}},
+	}
+	rewritten := *n
+	r.rewrite(&rewritten)
+	instead, read := map[*expr.Expr]*expr.Expr{}, rewritten.Expressions()
+	for i, e := range n.Expressions() {
+		instead[e] = read[i]
+	}
+	return instead
 }
 
 type rewriter struct {
-	plan     *plan.Plan
+	sets     int // how many of the functions' last parameters were read as constants
+	notes    []string
 	readings map[reflect.Value]*host.Reading
 	complete *completeness
 }
@@ -74,7 +98,7 @@ type call struct {
 
 // read returns nil if the call must stay as it is.
 func (r *rewriter) read(e *expr.Expr, allowPartial bool) *call {
-	if e.Kind != expr.GoCall || e.Go.OnlyFails || e.Go.Func.Context >= 0 {
+	if e.Kind != expr.GoCall || e.Go.OnlyFails || e.Go.Func.Context >= 0 || len(e.Go.Broadcasts) != r.sets {
 		return nil
 	}
 	// An argument may now be computed any number of times.
@@ -111,7 +135,7 @@ func (r *rewriter) note(title string, c *call) {
 	} else if c.fails != nil {
 		text += fmt.Sprintf("; it fails where: %s", c.fails)
 	}
-	r.plan.Notes = append(r.plan.Notes, text)
+	r.notes = append(r.notes, text)
 }
 
 // condition rewrites the condition of a filter or a join.

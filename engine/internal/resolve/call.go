@@ -3,16 +3,12 @@ package resolve
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/engine/internal/expr"
 	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/syntax"
 )
-
-// takesLambda has DuckDB's functions of a lambda, which there is no syntax for.
-var takesLambda = strings.Fields("list_transform list_apply list_filter list_reduce array_transform array_apply array_filter array_reduce")
 
 func (r resolver) call(e *syntax.Call) (*expr.Expr, error) {
 	name := strings.Join(e.Name, ".")
@@ -23,13 +19,39 @@ func (r resolver) call(e *syntax.Call) (*expr.Expr, error) {
 		return nil, fmt.Errorf("%s is not an aggregate or window function that can stand here%s", name, r.suggestion(name))
 	case lower == "struct_pack":
 		return r.structPack(e)
-	case slices.Contains(takesLambda, lower):
+	case e.TakesLambda():
+		return r.callWithLambda(e)
+	case lower == "list_reduce" || lower == "array_reduce":
 		return nil, fmt.Errorf("%s is not supported: use unnest, or call a Go function that takes a slice", name)
 	}
 	args, err := Exprs(e.Args, r.Scope)
 	if err != nil {
 		return nil, err
 	}
+	last := len(e.Name) - 1
+	if last == 0 {
+		return r.callOn(name, args)
+	}
+	x, found, err := r.GoFunction(name, args)
+	if found || err != nil {
+		return x, err
+	}
+	receiver, err := Expr(&syntax.Name{Pos: e.Pos, Parts: e.Name[:last]}, r.Scope)
+	if err == nil { // city.upper() is upper(city)
+		return r.callOn(e.Name[last], append([]*expr.Expr{receiver}, args...))
+	}
+	members := r.otherFunctions(e.Name[0])
+	if len(members) == 0 { // so it is no package
+		return nil, fmt.Errorf("there is no function %s, and %w", name, errors.Unwrap(err))
+	}
+	if nearest := names.Nearest(e.Name[last], members); nearest != "" {
+		return nil, fmt.Errorf("there is no function %s: did you mean %s.%s?", name, e.Name[0], nearest)
+	}
+	return nil, fmt.Errorf("there is no function %s", name)
+}
+
+// callOn calls a function of SQL or of Go that has a plain name.
+func (r resolver) callOn(name string, args []*expr.Expr) (*expr.Expr, error) {
 	if expr.HasFunction(name) {
 		return expr.Call(name, args...)
 	}
@@ -37,23 +59,18 @@ func (r resolver) call(e *syntax.Call) (*expr.Expr, error) {
 	if found || err != nil {
 		return x, err
 	}
-	if last := len(e.Name) - 1; last > 0 { // city.upper() is upper(city)
-		if receiver, err := Expr(&syntax.Name{Pos: e.Pos, Parts: e.Name[:last]}, r.Scope); err == nil {
-			return expr.Call(e.Name[last], append([]*expr.Expr{receiver}, args...)...)
-		}
-	}
-	return nil, expr.UnknownFunction(name, r.otherFunctions()...)
+	return nil, expr.UnknownFunction(name, r.otherFunctions("")...)
 }
 
-func (r resolver) otherFunctions() []string {
+func (r resolver) otherFunctions(goPackage string) []string {
 	if lister, ok := r.Scope.(FunctionLister); ok {
-		return lister.FunctionNames()
+		return lister.FunctionNames(goPackage)
 	}
 	return nil
 }
 
 func (r resolver) suggestion(name string) string {
-	if nearest := names.Nearest(name, r.otherFunctions()); nearest != "" && !strings.EqualFold(nearest, name) {
+	if nearest := names.Nearest(name, r.otherFunctions("")); nearest != "" && !strings.EqualFold(nearest, name) {
 		return ": did you mean " + nearest + "?"
 	}
 	return ""

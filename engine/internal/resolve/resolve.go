@@ -8,7 +8,9 @@ package resolve
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/expr"
@@ -32,7 +34,10 @@ type Scope interface {
 }
 
 // A FunctionLister is a [Scope] that knows more functions, such as aggregates, to suggest for a misspelt name.
-type FunctionLister interface{ FunctionNames() []string }
+type FunctionLister interface {
+	// FunctionNames lists those of a Go package, or with "" those that have a plain name.
+	FunctionNames(goPackage string) []string
+}
 
 // Expr resolves an expression.
 func Expr(e syntax.Expr, scope Scope) (*expr.Expr, error) {
@@ -125,6 +130,8 @@ func (r resolver) node(e syntax.Expr) (*expr.Expr, error) {
 		return nil, errors.New("a row of values can only be compared with another: for a struct, write {'a': 1, 'b': 2}")
 	case *syntax.NamedArg:
 		return nil, fmt.Errorf("this function takes no named arguments, such as %s", e.Name)
+	case *syntax.Lambda:
+		return nil, errors.New("a lambda stands only after the list in list_transform or list_filter")
 	case *syntax.Star:
 		return nil, errors.New("* stands only in a list of columns, or in count(*)")
 	case *syntax.Grouping:
@@ -201,7 +208,30 @@ func (r resolver) binary(e *syntax.Binary) (*expr.Expr, error) {
 	if left, ok := e.X.(*syntax.Row); ok {
 		return r.compareRows(e.Op, left, e.Y)
 	}
+	if err := checkNoBareDate(e); err != nil {
+		return nil, err
+	}
 	return r.with(func(args []*expr.Expr) (*expr.Expr, error) { return Binary(e.Op, args[0], args[1]) }, e.X, e.Y)
+}
+
+var bareDate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(19|20)\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])\b`)
+})
+
+// checkNoBareDate refuses 2025-02-01, which is a subtraction, but is never meant as one.
+func checkNoBareDate(e *syntax.Binary) error {
+	inner, _ := e.X.(*syntax.Binary)
+	if inner == nil {
+		return nil
+	}
+	year, _ := inner.X.(*syntax.Literal)
+	if year == nil || year.Kind != syntax.Number {
+		return nil
+	}
+	if date := bareDate().FindString(year.Source[year.Offset:]); date != "" {
+		return syntax.Errorf(year, "%s would subtract: a date is written in quotes, as in '%[1]s'", date)
+	}
+	return nil
 }
 
 // Binary applies the operator of a syntax.Binary.

@@ -157,6 +157,11 @@ func TestColumns(t *testing.T) {
 		{"99999999999999999999999999999999999999 + b", "failed: …overflow: the result does not fit decimal(38,0)"},
 		{"mixed.k[1] = 2", "NULL; NULL; false"},
 		{"level.upper()", "WARN; INFO; NULL"},
+		{"a and not price - 20", "false; false; true"},
+		{"[x || s for x in point.tags if x <> 'a']", "[b10]; [x, x]; NULL"},
+		{"point.tags.list_transform((s, i) -> s.upper() || i)", "[A1, B2]; [1, 2]; NULL"},
+		{"case when a < 5 then list_transform([1, b], lambda x: list_filter(range(3), lambda y: y >= x - a)) end", "[[0, 1, 2], [0, 1, 2]]; [[1, 2], []]; NULL"},
+		{"list_sum(list_transform(range(10000), lambda x: x * b))", "99990000; NULL; 49995000"},
 
 		// An instant is read in its own zone, across daylight saving.
 		{"at + interval 1 day", "2024-03-31 12:00:00+02; 2024-10-28 02:30:00+01; 2024-01-02 23:00:00-05"},
@@ -164,6 +169,9 @@ func TestColumns(t *testing.T) {
 		{"date_trunc('hour', at + interval 1 hour)", "2024-03-30 13:00:00+01; 2024-10-27 02:00:00+01; 2024-01-02 00:00:00-05"},
 		{"date_trunc('day', at + interval 5 hour)", "2024-03-30 00:00:00+01; 2024-10-27 00:00:00+02; 2024-01-02 00:00:00-05"},
 		{"date_trunc('day', at, 'Asia/Tokyo')", "2024-03-30 00:00:00+09; 2024-10-27 00:00:00+09; 2024-01-02 00:00:00+09"},
+		{"in_zone(timestamptz '2024-10-26 00:30+00', 'Europe/Oslo') + interval 1 day", "2024-10-27 02:30:00+02; …"},
+		{"at + interval 1 day - interval 1 day", "2024-03-30 12:00:00+01; 2024-10-27 02:30:00+01; …"},
+		{"strftime(at, '%Z')", "Europe/Oslo; Europe/Oslo; -0500"},
 		{"at::date", "2024-03-30; 2024-10-27; 2024-01-01"},
 		{"hour(in_zone(at, 'UTC')) - hour(at)", "-1; -2; -19"},
 		{"date_diff('hour', at, at + interval 1 day)", "23; 25; 24"},
@@ -186,6 +194,8 @@ func TestFailuresNameTheEarliestRow(t *testing.T) {
 		{"coalesce(b, s::bigint)", "2; failed: cast(s as bigint)…"},
 		{"[s, '1']::bigint[]", "[10, 1]; failed: …"},
 		{"case when a = 0 then error('zero in ' || s) else a end", "4; failed: …: zero in x"},
+		{"[8 // x + a for x in [1, a]]", "[12, 6]; failed: 8 // x, where x = 0: division by zero…"},
+		{"try([8 // x for x in [1, a]])", "[8, 2]; NULL; [8, 0]"},
 		{"pkg.Half(a)", "2; 0; failed: 9223372036854775807 is odd"},
 		{"range(a)", "[0, 1, 2, 3]; []; failed: …more than 100000000 elements"},
 	})
@@ -194,6 +204,7 @@ func TestFailuresNameTheEarliestRow(t *testing.T) {
 func TestGoIsCalledOnceForEachRowThatReachesIt(t *testing.T) {
 	for text, want := range map[string]int{
 		"pkg.Half(a)": 3, "try(pkg.Half(a))": 3, "a < 5 and pkg.Half(a) between 1 and 2": 2, "coalesce(b, pkg.Half(a))": 1,
+		"[pkg.Half(x) for x in [a, 2, 4] if x < 5]":                8,
 		"case pkg.Half(a - a % 2) when 1 then 1 when 2 then 2 end": 3, "a > 5 or nullif(pkg.Half(a), 0) in (b, a)": 2,
 	} {
 		tab := sample(t)
@@ -212,7 +223,16 @@ func TestMistakes(t *testing.T) {
 		{"s + s", "refused: the operator + does not take string and string: || joins text…"},
 		{"s < 5", "refused: s is string and 5 is int64, which do not go together: cast one of them…"},
 		{"took > 5", "refused: …give the number a unit…"},
-		{"a and b", "refused: a is int64, not a condition…column 1:…"},
+		{"s and b", "refused: s is string, not a condition…column 1:…"},
+		{"a = 1 or 2", "refused: 2 is int64, not a condition…"},
+		{"s = 2025-02-01", "refused: 2025-02-01 would subtract: a date is written in quotes, as in '2025-02-01'…column 5:…"},
+		{"at > 2025/02/01", "refused: …write a date in quotes…"},
+		{"strftime(at, 'yyyy-MM-dd')", "refused: the format has no % in it…"},
+		{"levl.upper()", `refused: there is no function levl.upper, and …"level"…`},
+		{"list_transform(a, lambda x: x)", "refused: list_transform takes a list, and a is int64…"},
+		{"list_transform([a], lambda x: sum(x))", "refused: sum is computed over rows…"},
+		{"list_filter([a], lambda x, i, j: true)", "refused: …not 3 parameters…"},
+		{"lower(lambda x: x)", "refused: a lambda stands only after the list…"},
 		{"(a > 1) || (b > 1)", `refused: …write "or"…`},
 		{"s is null || s = 'a'", `refused: …write "or"…`},
 		{"day > '2024-13-01'", `refused: "2024-13-01" is not a date…`},

@@ -68,7 +68,7 @@ func (s shop) Table(name string) (*plan.Node, error) {
 }
 func (shop) File(string, string) (*plan.Node, error) { return nil, errors.ErrUnsupported }
 func (shop) Rows(any) (*plan.Node, error)            { return nil, nil }
-func (shop) FunctionNames() []string                 { return nil }
+func (shop) FunctionNames(string) []string           { return nil }
 func (shop) Function(name string) (any, error) {
 	if name == "logged" {
 		return func(n int64) bool { return n > 0 }, nil

@@ -107,6 +107,9 @@ type FileCursor interface {
 
 	// File names the file of the claimed chunk, as vfs.File's String does.
 	File() string
+
+	// Place says where a row of the batch that is being emitted is, as in "trips.csv, line 12".
+	Place(row int) string
 }
 
 // A Typer is a source that parses text, so that As can drive the parsing.

@@ -22,7 +22,7 @@ func (p *parser) primary() Expr {
 	case p.at("("):
 		return p.parenthesized()
 	case p.accept("[") || p.accept("array", "["):
-		return &List{pos, listUntil(p, "]", p.listItem)}
+		return p.listLiteral(pos)
 	case p.accept("{"):
 		return &Struct{pos, listUntil(p, "}", p.structField)}
 	case p.accept("case"):
@@ -77,14 +77,6 @@ func (p *parser) parenthesized() Expr {
 	}
 	p.enclosed[items[0]] = true
 	return items[0]
-}
-
-func (p *parser) listItem() Expr {
-	x := p.expr()
-	if p.at("for") {
-		p.fail("list comprehensions are not supported: use unnest, or call a Go function")
-	}
-	return x
 }
 
 func (p *parser) structField() *NamedArg {
@@ -218,8 +210,11 @@ func (p *parser) interval() Expr {
 // call parses from the opening parenthesis on.
 func (p *parser) call(pos Pos, name []string) *Call {
 	c := &Call{Pos: pos, Name: name}
+	chained := p.next >= 2 && p.tokens[p.next-2].key == "."
 	p.expect("(")
-	if len(name) > 1 || !p.keywordArguments(c) {
+	if c.TakesLambda() {
+		c.Args = p.lambdaArguments(chained)
+	} else if len(name) > 1 || !p.keywordArguments(c) {
 		p.arguments(c)
 	}
 	p.expect(")")
@@ -303,7 +298,7 @@ func (p *parser) nullTreatment(c *Call) {
 
 func (p *parser) argument() Expr {
 	if p.at("lambda") && p.peek(1).isName() {
-		p.fail("lambdas are not supported: use unnest, or call a Go function")
+		return p.lambda()
 	}
 	if after := p.peek(1).key; after == ":=" || after == "=>" {
 		arg := &NamedArg{Pos: p.pos(), Name: p.label()}

@@ -46,6 +46,8 @@ func Walk(n Node, visit func(Node) bool) {
 		if n.Over != nil {
 			w.walk(n.Over)
 		}
+	case *Lambda:
+		w.walk(n.Body)
 	case *NamedArg:
 		w.walk(n.X)
 	case *List:

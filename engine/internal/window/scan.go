@@ -1,6 +1,8 @@
 package window
 
 import (
+	"errors"
+
 	"github.com/sluice/sluice/engine/internal/aggregate"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
@@ -79,8 +81,19 @@ func (s *scan) newEvaluator(spec Spec) (evaluator, error) {
 	slider, err := aggregate.NewSlider(s.space, spec.Spec, s.input, s.rows)
 	frames := s.newFramer(spec.Frame)
 	return func(b *column.Batch, places []place) (*column.Vector, error) {
-		return slider.Next(frames.of(b, places))
+		v, err := slider.Next(frames.of(b, places))
+		return v, s.inPartition(err, func(frame int) int64 { return places[frame].row })
 	}, err
+}
+
+// inPartition names the partition in which an aggregate has no result. rowOf gives a row of its group or frame.
+func (s *scan) inPartition(err error, rowOf func(index int) int64) error {
+	failed, is := errors.AsType[*aggregate.ResultError](err)
+	if !is {
+		return err
+	}
+	b, i := s.rows.At(rowOf(failed.Index))
+	return aggregate.InGroup(err, s.input.Pick(s.partition), b.Pick(s.partition), i)
 }
 
 // ofPartitions computes an aggregate once for each partition.
@@ -89,7 +102,7 @@ func (s *scan) ofPartitions(spec aggregate.Spec) (evaluator, error) {
 		result, err := s.ofStoredPartition(spec)
 		return func(b *column.Batch, _ []place) (*column.Vector, error) {
 			return result.Take(make([]int32, b.Len)), nil
-		}, err
+		}, s.inPartition(err, func(int) int64 { return 0 })
 	}
 	ids := make([]int32, s.rows.only.Len)
 	for g := range len(s.bounds) - 1 {
@@ -100,7 +113,7 @@ func (s *scan) ofPartitions(spec aggregate.Spec) (evaluator, error) {
 	results, err := aggregate.OfGroups(s.space, spec, s.input, s.rows.only, ids, len(s.bounds)-1)
 	return func(b *column.Batch, places []place) (*column.Vector, error) {
 		return results.Take(ids[places[0].row:][:b.Len]), nil
-	}, err
+	}, s.inPartition(err, func(g int) int64 { return s.bounds[g] })
 }
 
 func (s *scan) ofStoredPartition(spec aggregate.Spec) (result *column.Vector, err error) {

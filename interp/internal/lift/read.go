@@ -17,7 +17,7 @@ func (l *Lifter) Read(code host.Code, library host.Library) []*host.Reading {
 	readings := make([]*host.Reading, len(code.Funcs))
 	var called []reflect.Value
 	for i, fn := range code.Funcs {
-		readings[i] = symbolic.Read(fn, l.view, library)
+		readings[i] = symbolic.Read(fn, nil, l.view, library)
 		if readings[i] != nil {
 			readings[i].Title = titleOf(fn)
 		}
@@ -33,6 +33,13 @@ func (l *Lifter) Read(code host.Code, library host.Library) []*host.Reading {
 		return nil
 	}
 	return readings
+}
+
+// ReadWith implements host.Reader.
+func (l *Lifter) ReadWith(fn reflect.Value, last []reflect.Value, library host.Library) *host.Reading {
+	l.Compiling.Lock()
+	defer l.Compiling.Unlock()
+	return symbolic.Read(fn, last, l.view, library)
 }
 
 // isWhole reports whether every way through a function was read to its return, so that it is known to write nothing.

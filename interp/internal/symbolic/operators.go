@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/engine/host"
 )
 
-// opposites gives each comparison of integers one form, so that `if len(s) < 2 { return }` settles the check in a later s[:2].
+// opposites gives each comparison of integers one form, so that `if len(s) < 2 { return }` decides the check in a later s[:2].
 var opposites = map[token.Token]token.Token{token.LSS: token.GEQ, token.LEQ: token.GTR}
 
 func (r *reader) binary(op token.Token, left, right value) *host.Term {

@@ -57,15 +57,15 @@ type reader struct {
 	partial         bool
 	tests           bool // whether the function's result is a bool
 
-	facts  map[*host.Term]bool // the conditions that are settled on this way
+	facts  map[*host.Term]bool // the conditions that are known on this way
 	checks []*host.Term        // the conditions on which the present instruction panics
 	undo   []func()            // takes back what this way has set
 	tables map[*host.Term]table
 }
 
-// Read returns what fn computes with the variables as view has them now, or nil.
-// The caller holds the lock on what cells were lowered from.
-func Read(fn reflect.Value, view *rt.View, library host.Library) *host.Reading {
+// Read returns what fn computes with the variables as view has them now, or nil. last has the values
+// of its last parameters, if any are known. The caller holds the lock on what cells were lowered from.
+func Read(fn reflect.Value, last []reflect.Value, view *rt.View, library host.Library) *host.Reading {
 	t := fn.Type()
 	fallible := t.NumOut() == 2 && t.Out(1) == reflect.TypeFor[error]()
 	if t.NumOut() != 1 && !fallible {
@@ -76,8 +76,11 @@ func Read(fn reflect.Value, view *rt.View, library host.Library) *host.Reading {
 		facts: map[*host.Term]bool{}, tables: map[*host.Term]table{},
 	}
 	var parameters []value
-	for i := range t.NumIn() {
+	for i := range t.NumIn() - len(last) {
 		parameters = append(parameters, r.term(host.Term{Op: host.Parameter, Type: t.In(i), Index: i}))
+	}
+	for _, known := range last {
+		parameters = append(parameters, r.constant(known))
 	}
 	whole, read := r.call(r.constant(fn), parameters, 0, r.finish)
 	if !read || r.steps > mostSteps || whole.result == nil {
@@ -134,8 +137,8 @@ func (r *reader) run(f *frame, b *ssa.BasicBlock, at int) outcome {
 			b, at = r.enter(f, b, 0)
 		case *ssa.If:
 			condition := r.termOf(f, in.Cond)
-			holds, settled := r.settled(condition)
-			if !settled {
+			holds, known := r.known(condition)
+			if !known {
 				return r.branch(f, b, condition)
 			}
 			b, at = r.enter(f, b, successor(holds))
@@ -232,7 +235,7 @@ func (r *reader) branch(f *frame, b *ssa.BasicBlock, condition *host.Term) outco
 	}
 	follow := func(holds bool) outcome {
 		mark := len(r.undo)
-		r.settle(condition, holds)
+		r.assume(condition, holds)
 		next, at := r.enter(f, b, successor(holds))
 		rest := r.run(f, next, at)
 		for _, undo := range slices.Backward(r.undo[mark:]) {
@@ -249,7 +252,7 @@ func (r *reader) branch(f *frame, b *ssa.BasicBlock, condition *host.Term) outco
 
 // failIf notes a condition on which the present instruction panics.
 func (r *reader) failIf(condition *host.Term) {
-	if holds, settled := r.settled(condition); holds || !settled {
+	if holds, known := r.known(condition); holds || !known {
 		r.checks = append(r.checks, condition)
 	}
 }
@@ -259,10 +262,10 @@ func (r *reader) checked(rest func() outcome) outcome {
 	checks := r.checks
 	r.checks = nil
 	for _, condition := range checks {
-		if holds, _ := r.settled(condition); holds {
+		if holds, _ := r.known(condition); holds {
 			return r.failure()
 		}
-		r.settle(condition, false)
+		r.assume(condition, false)
 	}
 	whole := rest()
 	for _, condition := range slices.Backward(checks) {
@@ -271,22 +274,22 @@ func (r *reader) checked(rest func() outcome) outcome {
 	return whole
 }
 
-// settled reports whether a condition has one value on this way.
-func (r *reader) settled(condition *host.Term) (holds, settled bool) {
+// known reports whether a condition has one value on this way.
+func (r *reader) known(condition *host.Term) (holds, known bool) {
 	switch {
 	case condition == nil:
 		return false, false
 	case condition.Op == host.Constant:
 		return condition.Value.Bool(), true
 	case isNot(condition):
-		holds, settled = r.settled(condition.Args[0])
-		return settled && !holds, settled
+		holds, known = r.known(condition.Args[0])
+		return known && !holds, known
 	}
-	holds, settled = r.facts[condition]
-	return holds, settled
+	holds, known = r.facts[condition]
+	return holds, known
 }
 
-func (r *reader) settle(condition *host.Term, holds bool) {
+func (r *reader) assume(condition *host.Term, holds bool) {
 	if isNot(condition) {
 		condition, holds = condition.Args[0], !holds
 	}

@@ -238,6 +238,6 @@ func TestACompiledProgramSendsOnlyTheTypesThatHaveBehaviour(t *testing.T) {
 
 type emptyCatalog struct{}
 
-func (emptyCatalog) Rows(any) (*plan.Node, error) { return nil, nil }
-func (emptyCatalog) Function(string) (any, error) { return nil, nil }
-func (emptyCatalog) FunctionNames() []string      { return nil }
+func (emptyCatalog) Rows(any) (*plan.Node, error)  { return nil, nil }
+func (emptyCatalog) Function(string) (any, error)  { return nil, nil }
+func (emptyCatalog) FunctionNames(string) []string { return nil }

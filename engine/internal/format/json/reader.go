@@ -68,12 +68,21 @@ type cursor struct {
 	whole  bool // root gives every declared column
 	// usualLen is the length of the last batch, to make room for the next.
 	usualLen int
+	starts   []int // of the last batch's records, in the chunk
 }
 
 func (c *cursor) Claim() error { return c.reader.Next(&c.chunk) }
 
 // File implements [source.FileCursor].
 func (c *cursor) File() string { return c.chunk.File }
+
+// Place implements [source.FileCursor].
+func (c *cursor) Place(row int) string {
+	if c.reader.rejects {
+		return "the rejects of " + c.chunk.File
+	}
+	return fmt.Sprintf("%s, line %d", c.chunk.File, c.chunk.Line(c.starts[row]))
+}
 
 func (c *cursor) Read(emit func(*column.Batch) error) (err error) {
 	if c.root == nil {
@@ -106,7 +115,10 @@ func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failur
 	var problems []*chunk.Problem
 	// Every row takes room in every column, so sparse records with many keys make short batches.
 	most := min(cmp.Or(r.request.BatchRows, column.BatchRows), 1+1<<20/(1+len(c.root.fields)))
-	decode := func(l *lexer) error { return c.decode(l, rows) }
+	decode := func(l *lexer) error {
+		c.starts = append(c.starts[:rows.Len], l.at)
+		return c.decode(l, rows)
+	}
 	for more = true; more && rows.Len+len(problems) < most; {
 		var f *fault
 		before := rows.Len

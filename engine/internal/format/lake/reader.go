@@ -224,6 +224,12 @@ type cursor struct {
 
 func (c *cursor) Claim() error { return c.reader.widened(c.inner.Claim()) }
 
+// File implements [source.FileCursor].
+func (c *cursor) File() string { return c.inner.File() }
+
+// Place implements [source.FileCursor].
+func (c *cursor) Place(row int) string { return c.inner.Place(row) }
+
 func (c *cursor) Close() error {
 	if closer, ok := c.inner.(io.Closer); ok {
 		return closer.Close()

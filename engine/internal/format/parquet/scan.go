@@ -34,6 +34,7 @@ type cursor struct {
 	steps   []*step         // in the order in which they are applied
 
 	window  window
+	emitted int     // how many of the window's rows earlier batches had
 	passing float64 // the share of the latest rows that passed the filters
 	fetched []region
 }
@@ -60,6 +61,25 @@ func (c *cursor) Claim() error {
 
 // File implements [source.FileCursor].
 func (c *cursor) File() string { return c.file.name }
+
+// Place implements [source.FileCursor].
+func (c *cursor) Place(row int) string { return c.place(c.rowInGroup(c.emitted + row)) }
+
+// rowInGroup returns the number of one of the rows that the filters have left in the window.
+func (c *cursor) rowInGroup(left int) int64 {
+	if c.window.rows != nil {
+		left = int(c.window.rows[left])
+	}
+	return c.window.first + int64(left)
+}
+
+// place names a row of the claimed group.
+func (c *cursor) place(row int64) string {
+	for _, g := range c.file.Groups[:c.index] {
+		row += g.Rows
+	}
+	return fmt.Sprintf("%s, row %d", c.file.name, row+1)
+}
 
 // Close lets go of the claimed file.
 func (c *cursor) Close() error {
@@ -123,6 +143,7 @@ func (c *cursor) scan(s stretch, emit func(*column.Batch) error) error {
 		if bad, ok := err.(*badRow); ok { // the rows ahead of it come first
 			return cmp.Or(c.rescan(stretch{first, bad.row}, emit), bad.err)
 		}
+		c.emitted = 0
 		switch {
 		case err != nil:
 		case batch.Len > batchRows:
@@ -130,6 +151,7 @@ func (c *cursor) scan(s stretch, emit func(*column.Batch) error) error {
 				if err := emit(part); err != nil {
 					return err
 				}
+				c.emitted += part.Len
 			}
 		case batch.Len > 0:
 			err = emit(batch)
@@ -219,16 +241,9 @@ func (c *cursor) keep(rows []int32) {
 // fail names the place of an error in a column.
 func (c *cursor) fail(col *columnReader, err error) error {
 	e, ok := errors.AsType[*column.ValueError](err)
-	if w := &c.window; ok && e.Row < w.left {
-		row := w.first + int64(e.Row)
-		if w.rows != nil {
-			row = w.first + int64(w.rows[e.Row])
-		}
-		before := int64(0)
-		for _, g := range c.file.Groups[:c.index] {
-			before += g.Rows
-		}
-		return &badRow{row, fmt.Errorf("%s, row %d, column %q: %w", c.file.name, before+row+1, col.known.Name, err)}
+	if ok && e.Row < c.window.left {
+		row := c.rowInGroup(e.Row)
+		return &badRow{row, fmt.Errorf("%s, column %q: %w", c.place(row), col.known.Name, err)}
 	}
 	return at(fmt.Sprintf("%s, column %q", c.file.name, col.known.Name), err)
 }

@@ -19,6 +19,8 @@ type cursor struct {
 	rows    Rows
 	fillers []*filler
 	faults  []fault
+	first   int    // of the batch in hand, among the chunk's rows
+	keep    []bool // which of that batch's rows are valid, or nil for all
 	// previous is closed once the chunk before this one is clear, and cleared once this one is.
 	previous, cleared chan struct{}
 }
@@ -46,6 +48,18 @@ func (c *cursor) Claim() error {
 
 // File implements [source.FileCursor].
 func (c *cursor) File() string { return c.chunk.File }
+
+// Place implements [source.FileCursor].
+func (c *cursor) Place(row int) string {
+	if c.reader.rejects {
+		return "the rejects of " + c.chunk.File
+	}
+	if c.keep != nil {
+		row = int(column.Selected(c.keep, nil)[row])
+	}
+	start, _ := c.rows.Record(c.first + row)
+	return fmt.Sprintf("%s, line %d", c.chunk.File, c.chunk.Line(start))
+}
 
 // split finds the rows of the chunk that are data.
 func (c *cursor) split(file *openFile) error {
@@ -238,6 +252,7 @@ func (c *cursor) deliver(batch *column.Batch, first int, emit func(*column.Batch
 		}
 		batch = batch.Pick(wanted)
 	}
+	c.first, c.keep = first, keep
 	if batch.Len > 0 {
 		if err := emit(batch); err != nil {
 			return err

@@ -151,11 +151,20 @@ type cursor struct {
 	reader *reader
 	file   string
 	batch  *column.Batch
-	err    error // what cut the batch short
+	rows   []int64 // the numbers of the batch's rows in their sheet
+	err    error   // what cut the batch short
 }
 
 // File implements [source.FileCursor].
 func (c *cursor) File() string { return c.file }
+
+// Place implements [source.FileCursor].
+func (c *cursor) Place(row int) string {
+	if c.reader.rejects {
+		return "the rejects of " + c.file
+	}
+	return fmt.Sprintf("%s, row %d", c.file, c.rows[row])
+}
 
 func (c *cursor) Claim() error {
 	r := c.reader
@@ -170,7 +179,7 @@ func (c *cursor) Claim() error {
 		}
 	}
 	c.file = r.book.name
-	c.batch, c.err = r.readBatch()
+	c.batch, c.rows, c.err = r.readBatch()
 	if c.err != nil {
 		r.closeBook()
 		r.files = nil
@@ -203,8 +212,8 @@ func (r *reader) nextRow() (next *row, err error) {
 	return next, nil
 }
 
-// readBatch returns the next rows of the open sheet, and with them the failure that cut them short, if one did.
-func (r *reader) readBatch() (_ *column.Batch, failure error) {
+// readBatch returns the next rows of the open sheet, their numbers, and the failure that cut them short, if one did.
+func (r *reader) readBatch() (_ *column.Batch, numbers []int64, failure error) {
 	const mostBytes = 4 << 20
 	most, start := cmp.Or(r.request.BatchRows, column.BatchRows), r.sheet.expanded
 	b := column.NewBatch(r.schema, min(most, 1+1<<18/(1+len(r.schema))))
@@ -230,6 +239,7 @@ func (r *reader) readBatch() (_ *column.Batch, failure error) {
 		keep = append(keep, problem == nil)
 		switch {
 		case problem == nil:
+			numbers = append(numbers, next.number)
 		case r.rejects:
 			problems = append(problems, problem)
 		case r.source.SkipInvalid:
@@ -240,7 +250,7 @@ func (r *reader) readBatch() (_ *column.Batch, failure error) {
 	}
 	r.done.Add(int64(len(keep)))
 	if r.rejects {
-		return chunk.RejectsBatch(problems, r.request.Columns), failure
+		return chunk.RejectsBatch(problems, r.request.Columns), nil, failure
 	}
 	b.Len = len(keep)
 	if slices.Contains(keep, false) {
@@ -249,7 +259,7 @@ func (r *reader) readBatch() (_ *column.Batch, failure error) {
 	if r.source.SkipInvalid {
 		b = b.Pick(r.request.Columns)
 	}
-	return b, failure
+	return b, numbers, failure
 }
 
 // appendRow adds a value to every column, and returns what is wrong with the first that has to do without.
