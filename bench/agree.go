@@ -53,7 +53,8 @@ var crcTable = crc64.MakeTable(crc64.ECMA)
 
 func (d *digest) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
-		if d.line = crc64.Update(d.line, crcTable, line); line[len(line)-1] == '\n' {
+		d.line = crc64.Update(d.line, crcTable, line)
+		if line[len(line)-1] == '\n' {
 			d.lines, d.inOrder, d.anyOrder, d.line = d.lines+1, d.inOrder*31+d.line, d.anyOrder+d.line, 0
 		}
 	}

@@ -40,7 +40,8 @@ func (b *bench) compareLimit() {
 		way := func(i int, flags ...string) func() sample {
 			return func() sample {
 				s, sum := b.runToFile(code, flags...)
-				if digests[i] = sum; job.anyOrder {
+				digests[i] = sum
+				if job.anyOrder {
 					digests[i].inOrder = 0
 				}
 				return s

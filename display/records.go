@@ -54,7 +54,8 @@ func columnsOf(fields []field) []table.Column {
 // valuesOf returns a record's fields, all missing if it is a nil pointer.
 func valuesOf(record reflect.Value, fields []field) []any {
 	values := make([]any, len(fields))
-	if record = reflect.Indirect(record); !record.IsValid() {
+	record = reflect.Indirect(record)
+	if !record.IsValid() {
 		return values
 	}
 	for i, f := range fields {

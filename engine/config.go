@@ -53,7 +53,8 @@ func defaultSettings() settings {
 }
 
 func (s *settings) setParallelism(n int) error {
-	if s.parallelism = n; n == DefaultParallelism {
+	s.parallelism = n
+	if n == DefaultParallelism {
 		s.parallelism = DefaultLocalParallelism()
 	}
 	return checkParallelism(n)

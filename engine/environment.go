@@ -91,7 +91,8 @@ func NewLocalEnvironmentWithWebUI(config ...Configuration) *Environment {
 		return e
 	}
 	var url string
-	if url, e.err = startWebUI(e.settings.restPort); e.err == nil {
+	url, e.err = startWebUI(e.settings.restPort)
+	if e.err == nil {
 		e.currentConsole().Notice("web UI at " + url)
 	}
 	return e
@@ -226,7 +227,8 @@ func (e *Environment) converter(f any, from, to reflect.Type, want string) (func
 		defer one.Unlock()
 		err = bind.Guard(e.currentHost(), func() error {
 			results := fn.Value.Call([]reflect.Value{reflect.ValueOf(value)})
-			if result = results[0].Interface(); fn.Fails && !results[1].IsNil() {
+			result = results[0].Interface()
+			if fn.Fails && !results[1].IsNil() {
 				return results[1].Interface().(error)
 			}
 			if reflect.TypeOf(result) != to {

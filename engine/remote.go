@@ -96,14 +96,16 @@ func clusterKeys() map[string]configKey {
 		}, func(*flink.Options) string { return "" }), // a secret
 
 		"sluice.flink.worker": key(func(o *flink.Options, value string) (err error) {
-			if o.Worker = value; value != "" {
+			o.Worker = value
+			if value != "" {
 				_, err = os.Stat(value)
 			}
 			return err
 		}, func(o *flink.Options) string { return o.Worker }),
 
 		"sluice.flink.staging": key(func(o *flink.Options, value string) (err error) {
-			if o.Staging = value; value != "" {
+			o.Staging = value
+			if value != "" {
 				_, err = vfs.Parse(value)
 			}
 			return err
@@ -115,7 +117,8 @@ func clusterKeys() map[string]configKey {
 		}, func(o *flink.Options) string { return o.SlotTimeout.Round(time.Millisecond).String() }),
 
 		"sluice.flink.broadcast-limit": key(func(o *flink.Options, value string) (err error) {
-			if o.BroadcastLimit = 0; value != "0" {
+			o.BroadcastLimit = 0
+			if value != "0" {
 				o.BroadcastLimit, err = spill.ParseSize(value)
 			}
 			return err

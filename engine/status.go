@@ -47,7 +47,8 @@ var listed struct {
 func listJob(c *JobClient) {
 	listed.Lock()
 	defer listed.Unlock()
-	if listed.jobs = append(listed.jobs, c); len(listed.jobs) > mostListed {
+	listed.jobs = append(listed.jobs, c)
+	if len(listed.jobs) > mostListed {
 		if i := slices.IndexFunc(listed.jobs, func(c *JobClient) bool { return c.ctx.Err() != nil }); i >= 0 {
 			listed.jobs = slices.Delete(listed.jobs, i, i+1)
 		}

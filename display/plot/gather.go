@@ -172,7 +172,8 @@ func (g *gathering) eachRow(rows *engine.DataSet) error {
 	const maxPieces = 20 * maxCategories
 	pieces := 0
 	return scan(rows, append([]field{g.x, g.by}, g.ys...), func(v []any) error {
-		if pieces++; pieces > maxPieces {
+		pieces++
+		if pieces > maxPieces {
 			return fmt.Errorf("there are more than %d rows to stack; sum them first, with GroupBy(%q, %q).Sum(%q)", maxPieces, g.x.name, g.by.name, g.ys[0].name)
 		}
 		x, ok, err := g.placeX(v[0])

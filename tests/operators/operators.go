@@ -43,7 +43,8 @@ func Run(t *testing.T, keep func(number int, name string) bool, flags ...string)
 			if prints.Name != code.Name+" prints" {
 				t.Fatalf("%s: %q is followed by %q", entry.Name(), code.Name, prints.Name)
 			}
-			if number++; keep == nil || keep(number, topic+"/"+code.Name) {
+			number++
+			if keep == nil || keep(number, topic+"/"+code.Name) {
 				script += "// %%\nfmt.Println(`" + marker + code.Name + "`)\n" + string(code.Data)
 				want[code.Name] = string(prints.Data)
 			}

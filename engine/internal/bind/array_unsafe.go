@@ -75,7 +75,8 @@ func Flatten(lists column.Slots, n, rows int, scratch *Array, take func(column.S
 				reflect.Copy(to, from)
 			}
 			first += count
-			if held += count; held == rows {
+			held += count
+			if held == rows {
 				if err := take(slots, held); err != nil {
 					return err
 				}

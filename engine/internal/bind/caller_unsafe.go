@@ -45,7 +45,8 @@ func NewCaller(ctx context.Context, h host.Host, f *Func, compiled func() host.L
 		arrays: make([]Array, n), base: make([]unsafe.Pointer, n),
 		index: make([][]int32, n), window: make([][]int32, n), constant: make([]bool, n),
 	}
-	if c.fallback = directLoop(f); c.fallback == nil {
+	c.fallback = directLoop(f)
+	if c.fallback == nil {
 		c.fallback = c.reflectLoop()
 	}
 	return c

@@ -30,7 +30,8 @@ func (c *Caller) OnEmit(rows int, take func(column.Slots, int) error) {
 	slots, held := gathered.Reserve(elem, rows), &e.rows.len
 	e.flush = func() {
 		n := *held
-		if *held = 0; e.err != nil {
+		*held = 0
+		if e.err != nil {
 			e.dropped += n
 		} else if n > 0 {
 			e.err = take(slots, n)
@@ -63,7 +64,8 @@ func (c *Caller) OnEmit(rows int, take func(column.Slots, int) error) {
 	e.held = held
 	e.function = reflect.MakeFunc(c.Operands[c.Emit], func(args []reflect.Value) []reflect.Value {
 		inbox.At(e.rows.len).Set(args[0])
-		if e.rows.len++; e.rows.len == e.rows.cap {
+		e.rows.len++
+		if e.rows.len == e.rows.cap {
 			e.full()
 		}
 		return nil

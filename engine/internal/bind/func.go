@@ -60,7 +60,8 @@ func Inspect(f any, broadcasts int) (*Func, error) {
 		}
 	}
 	results := t.NumOut()
-	if fn.Fails = results > 0 && t.Out(results-1) == reflect.TypeFor[error](); fn.Fails {
+	fn.Fails = results > 0 && t.Out(results-1) == reflect.TypeFor[error]()
+	if fn.Fails {
 		results--
 	}
 	if results > 1 || results == 1 && fn.Emit >= 0 {

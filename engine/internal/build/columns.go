@@ -78,7 +78,8 @@ func (r *Rows) selected(text string) ([]Term, error) {
 		}
 		terms[c].Expr = nil
 	}
-	if terms = slices.DeleteFunc(terms, func(t Term) bool { return t.Expr == nil }); len(terms) == 0 {
+	terms = slices.DeleteFunc(terms, func(t Term) bool { return t.Expr == nil })
+	if len(terms) == 0 {
 		return nil, errNoColumns
 	}
 	return terms, nil

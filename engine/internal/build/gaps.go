@@ -101,7 +101,8 @@ type Formula struct{ Err error }
 
 // Keep returns e, unless there is an error. It then returns a stand-in.
 func (f *Formula) Keep(e *expr.Expr, err error) *expr.Expr {
-	if f.Err = cmp.Or(f.Err, err); f.Err != nil {
+	f.Err = cmp.Or(f.Err, err)
+	if f.Err != nil {
 		return expr.Null(nil)
 	}
 	return e

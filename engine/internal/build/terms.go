@@ -65,7 +65,8 @@ func (t Term) adapted(to *column.Type) Term {
 
 // converted returns t as a type that [column.Promote] has given.
 func (t Term) converted(to *column.Type) Term {
-	if t = t.adapted(to); !t.Field.Type.Equal(to) {
+	t = t.adapted(to)
+	if !t.Field.Type.Equal(to) {
 		t.Field.Type, t.Field.Go, t.Field.Doubt, t.Expr = to, nil, "", expr.Convert(t.Expr, to)
 	}
 	return t

@@ -58,7 +58,8 @@ func (c *Codec) Decode(data []byte) (*column.Batch, error) {
 	d := decoder{registry: c.registry, kept: c.kept, in: data}
 	b := &column.Batch{Len: d.count()}
 	for _, f := range c.schema {
-		if b.Cols = append(b.Cols, d.vector(f.Type, b.Len)); d.err != nil {
+		b.Cols = append(b.Cols, d.vector(f.Type, b.Len))
+		if d.err != nil {
 			return nil, fmt.Errorf("column %s: %w", f.Name, d.err)
 		}
 	}
@@ -180,7 +181,8 @@ func (d *decoder) vector(t *column.Type, n int) *column.Vector {
 	if t.Kind == column.Time && n > 0 {
 		perRow := d.flag()
 		zone := d.zone()
-		if v.Zone = zone; perRow {
+		v.Zone = zone
+		if perRow {
 			v.Zones = make([]*time.Location, len(v.Ints))
 			for i := range v.Zones {
 				if i > 0 && d.flag() {

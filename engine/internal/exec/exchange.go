@@ -108,7 +108,8 @@ func cutAt(all *stored, cuts []int64) column.Stream {
 		index := int64(0)
 		return all.stream().Each(func(b *column.Batch) error {
 			from, to := max(cuts[i]-index, 0), min(cuts[i+1]-index, int64(b.Len))
-			if index += int64(b.Len); from >= to {
+			index += int64(b.Len)
+			if from >= to {
 				return nil
 			}
 			return emit(slice(b, int(from), int(to)))
@@ -143,7 +144,8 @@ func (s *scope) sortPartitions(n *plan.Node, op plan.Sort) (flow, error) {
 			}
 			defer sort.Close()
 			sorted, err := sort.Finish(1)
-			if sort = nil; err != nil {
+			sort = nil
+			if err != nil {
 				return within(n, err)
 			}
 			return sorted.Each(func(b *column.Batch) error { return next(b.Pick(at)) })

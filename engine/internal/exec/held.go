@@ -77,7 +77,8 @@ func (h *heldWriter) Write(block sink.Block) error {
 	if err := h.rows.Add(b.Batch, h.count); err != nil {
 		return err
 	}
-	if h.count += int64(b.Len); !h.streams || h.count < holdRows && !h.scope.inStep {
+	h.count += int64(b.Len)
+	if !h.streams || h.count < holdRows && !h.scope.inStep {
 		return nil
 	}
 	if err := h.scope.settle(h.scope.ctx); err != nil {

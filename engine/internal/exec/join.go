@@ -153,7 +153,8 @@ func (s *scope) joinTable(n *plan.Node, op plan.Join, j *joiner) (table *join.Jo
 	lasting = s.loop != nil && n.Inputs[build].Loop == 0 && !tracks && op.Conditions == nil && !s.loop.spilled[n]
 	space := s.space
 	if lasting {
-		if table = s.loop.tables[n]; table != nil {
+		table = s.loop.tables[n]
+		if table != nil {
 			return table, true, nil
 		}
 		space = s.loop.space

@@ -84,13 +84,15 @@ func (c *caller) combiner(keySchema column.Schema, to column.Writer) func(keys, 
 		return w.add(n, to, chunk.take(binding.Type))
 	}
 	w.onChunkEnd(func(failed bool) error {
-		if seen = 0; failed {
+		seen = 0
+		if failed {
 			return nil
 		}
 		return flush()
 	})
 	return func(keys, b *column.Batch) error {
-		if seen += b.Len; seen <= fewRows || resting > 0 {
+		seen += b.Len
+		if seen <= fewRows || resting > 0 {
 			resting = max(resting-1, 0)
 			records := chunk.rows.Reserve(binding.Type, b.Len)
 			if _, err := binding.Store(b, records, false); err != nil {

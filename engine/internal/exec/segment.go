@@ -218,7 +218,8 @@ func (w *worker) onChunkEnd(f func(failed bool) error) { w.chunkEnds = append(w.
 // position returns the place in the whole flow of the next n rows that reach its end.
 func (w *worker) position(n int) (int64, error) {
 	pos := (w.first+w.chunk)<<rowBits + w.given
-	if w.given += int64(n); w.given >= 1<<rowBits || pos < 0 {
+	w.given += int64(n)
+	if w.given >= 1<<rowBits || pos < 0 {
 		return 0, errors.New("too many rows come of one chunk of input: call Rebalance earlier in the job")
 	}
 	return pos, nil

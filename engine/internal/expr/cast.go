@@ -270,10 +270,12 @@ func structCast(from, to *column.Type) kernel {
 	index := names.NewIndex(from.Fields.Names())
 	places, casts := make([]int, len(to.Fields)), make([]kernel, len(to.Fields))
 	for k, f := range to.Fields {
-		if places[k] = index.Same(f.Name); places[k] < 0 {
+		places[k] = index.Same(f.Name)
+		if places[k] < 0 {
 			return nil
 		}
-		if casts[k] = castKernel(from.Fields[places[k]].Type, f.Type); casts[k] == nil {
+		casts[k] = castKernel(from.Fields[places[k]].Type, f.Type)
+		if casts[k] == nil {
 			return nil
 		}
 	}

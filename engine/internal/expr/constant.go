@@ -149,7 +149,8 @@ func (e *Expr) isNumberLiteral() bool { return e.Untyped && e.isValue() && e.Typ
 
 // constantText returns the value of e if it is text that is known before any row is.
 func constantText(e *Expr) (string, bool) {
-	if e = fold(e); e.isValue() && e.Type.Kind == column.String {
+	e = fold(e)
+	if e.isValue() && e.Type.Kind == column.String {
 		return e.Value.Str(0), true
 	}
 	return "", false
@@ -157,7 +158,8 @@ func constantText(e *Expr) (string, bool) {
 
 // constantInt is constantText for integers.
 func constantInt(e *Expr) (int64, bool) {
-	if e = fold(e); e.isValue() && fitsInt64(e.Type) {
+	e = fold(e)
+	if e.isValue() && fitsInt64(e.Type) {
 		return e.Value.Ints[0], true
 	}
 	return 0, false

@@ -100,7 +100,8 @@ func (n *logicNode) eval(f frame) (*column.Vector, *Error) {
 			count += int(decided ^ 1)
 		}
 		anyNull = anyNull || v.Null != nil
-		if open = f.only(undecided[:count]); open.n == 0 {
+		open = f.only(undecided[:count])
+		if open.n == 0 {
 			break
 		}
 	}
@@ -168,18 +169,21 @@ func (n *caseNode) eval(f frame) (*column.Vector, *Error) {
 	for k, then := range n.thens {
 		rows := open.list()
 		if k < len(n.whens) {
-			if rows, failed = n.whens[k].filter(open); failed != nil {
+			rows, failed = n.whens[k].filter(open)
+			if failed != nil {
 				failure = failed
 			}
 		}
 		if len(rows) > 0 {
 			var v *column.Vector
-			if v, failed = then.eval(f.only(rows)); failed != nil {
+			v, failed = then.eval(f.only(rows))
+			if failed != nil {
 				failure = failed
 			}
 			n.add(rows, v)
 		}
-		if open = f.only(n.open.without(open.list(), rows)).before(failure); open.n == 0 {
+		open = f.only(n.open.without(open.list(), rows)).before(failure)
+		if open.n == 0 {
 			break
 		}
 	}
@@ -232,7 +236,8 @@ func (n *coalesceNode) eval(f frame) (*column.Vector, *Error) {
 			missing[count] = rows[k]
 			count += int(bit(null))
 		}
-		if open = f.only(missing[:count]); open.n == 0 {
+		open = f.only(missing[:count])
+		if open.n == 0 {
 			break
 		}
 	}

@@ -74,10 +74,12 @@ type andFilter []filter
 func (n andFilter) filter(f frame) (rows []int32, failure *Error) {
 	for _, arg := range n {
 		var failed *Error
-		if rows, failed = arg.filter(f); failed != nil {
+		rows, failed = arg.filter(f)
+		if failed != nil {
 			failure = failed
 		}
-		if f = f.only(rows); f.n == 0 {
+		f = f.only(rows)
+		if f.n == 0 {
 			break
 		}
 	}
@@ -100,7 +102,8 @@ func (n *orFilter) filter(f frame) ([]int32, *Error) {
 		if len(rows) > 0 {
 			open = f.only(n.open.without(open.list(), rows))
 		}
-		if open = open.before(failed); open.n == 0 {
+		open = open.before(failed)
+		if open.n == 0 {
 			break
 		}
 	}

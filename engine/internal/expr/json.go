@@ -171,7 +171,8 @@ func members(value []byte) iter.Seq2[[]byte, []byte] {
 			if value[0] == '{' {
 				key, rest = cutJSON(rest, ':')
 			}
-			if member, rest = cutJSON(rest, ','); !yield(key, member) {
+			member, rest = cutJSON(rest, ',')
+			if !yield(key, member) {
 				return
 			}
 		}

@@ -52,7 +52,8 @@ func init() {
 
 func buildListAggregate(args []*Expr) (*Expr, error) {
 	name, _ := constantText(args[1])
-	if name = strings.ToLower(name); !slices.Contains([]string{"min", "max", "sum", "avg", "count"}, name) {
+	name = strings.ToLower(name)
+	if !slices.Contains([]string{"min", "max", "sum", "avg", "count"}, name) {
 		return nil, errors.New("the aggregate must be 'min', 'max', 'sum', 'avg' or 'count': for others, use unnest")
 	}
 	return Call("list_"+name, args[0])
@@ -110,7 +111,8 @@ func sumElements(out, elems *column.Vector, rows []int32) error {
 	var sum decimal.Decimal
 	for _, row := range rows {
 		var fits bool
-		if sum, fits = decimal.Sum(sum, elems.Decimal(int(row))); !fits {
+		sum, fits = decimal.Sum(sum, elems.Decimal(int(row)))
+		if !fits {
 			return overflow(out.Type)
 		}
 	}

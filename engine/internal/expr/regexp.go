@@ -67,7 +67,8 @@ func patternParser(e *Expr, k int) (func(string) (pattern, error), error) {
 			text = regexp.QuoteMeta(text)
 		}
 		re, err := regexp.Compile(text) // alone first, so that a message shows what the user wrote
-		if text = "(?" + flags + ":" + text + ")"; e.is("regexp_full_match") {
+		text = "(?" + flags + ":" + text + ")"
+		if e.is("regexp_full_match") {
 			text = "^" + text + "$"
 		}
 		if err == nil && (flags != "" || e.is("regexp_full_match")) {

@@ -12,7 +12,8 @@ func Simplify(e *Expr) *Expr { return e.Replace(simplifyCall) }
 
 // simplifyCall rewrites a node whose arguments are simple already.
 func simplifyCall(e *Expr) *Expr {
-	if e = foldCall(e); e.Kind != FuncCall {
+	e = foldCall(e)
+	if e.Kind != FuncCall {
 		return e
 	}
 	if table[e.Name].isStrict() && slices.ContainsFunc(e.Args, (*Expr).IsNullConstant) && !e.HasEffects() {
@@ -194,7 +195,8 @@ func simplifyIn(e *Expr) *Expr {
 	}
 	x, items := e.Args[0].Args[0], itemsOf(e)
 	for i, item := range items {
-		if items[i] = exactly(item, x.Type); items[i] == nil {
+		items[i] = exactly(item, x.Type)
+		if items[i] == nil {
 			return e
 		}
 	}

@@ -157,7 +157,8 @@ func (d directive) append(dst []byte, at time.Time) []byte {
 
 // formatsOf parses the constant that is strptime's second argument.
 func formatsOf(e *Expr) (formats []timeFormat, _ error) {
-	if e = fold(e); e.Kind != Constant {
+	e = fold(e)
+	if e.Kind != Constant {
 		return nil, errors.New("the format must be a constant")
 	}
 	texts := e.Value

@@ -114,7 +114,8 @@ func commonType(es []*Expr, promoted promotion) (t *column.Type, err error) {
 				t, first = e.Type, e
 				continue
 			}
-			if t = promoted(t, typeBeside(e, t)); t == nil {
+			t = promoted(t, typeBeside(e, t))
+			if t == nil {
 				return nil, mismatch(first, e)
 			}
 		}

@@ -89,7 +89,8 @@ func (e *execution) readReports(graph *stage.Graph, bridged *bridge.Graph, resul
 			for channel, rows := range r.Sent {
 				done.sent[channel] += rows
 			}
-			if done.folders, done.rows = append(done.folders, r.Folder), append(done.rows, r.Rows); r.Staged {
+			done.folders, done.rows = append(done.folders, r.Folder), append(done.rows, r.Rows)
+			if r.Staged {
 				done.staged++
 			}
 		}

@@ -46,7 +46,8 @@ func (e *execution) submitWith(ctx context.Context, goal stage.Goal, program *pr
 	if err != nil {
 		return nil, err
 	}
-	if jar.Graph.Worker = program.Hash; send {
+	jar.Graph.Worker = program.Hash
+	if send {
 		jar.Program = program.Program
 	}
 	tasks := 0

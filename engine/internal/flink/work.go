@@ -119,7 +119,8 @@ func findLocalZone() (z localZone) {
 	z.Name, z.Offset = time.Now().Zone()
 	path := "/etc/localtime"
 	if name, set := os.LookupEnv("TZ"); set {
-		if path = strings.TrimPrefix(name, ":"); !filepath.IsAbs(path) {
+		path = strings.TrimPrefix(name, ":")
+		if !filepath.IsAbs(path) {
 			path = filepath.Join("/usr/share/zoneinfo", path)
 		}
 	}

@@ -242,7 +242,8 @@ func (w *worker) report(r *report, s *stage.Stage, j *job.Job) error {
 	}
 	if log, err := os.Open(w.path(bridge.LogFile)); err == nil {
 		printed, _ := io.ReadAll(io.LimitReader(log, mostPrinted+1)) // it is only for the user's eyes
-		if r.Printed = strings.TrimSuffix(string(printed), "\n"); len(printed) > mostPrinted {
+		r.Printed = strings.TrimSuffix(string(printed), "\n")
+		if len(printed) > mostPrinted {
 			r.Printed = strings.ToValidUTF8(string(printed[:mostPrinted]), "") + "…"
 		}
 	}
@@ -285,7 +286,8 @@ func (r *resultWriter) Write(p []byte) (n int, err error) {
 }
 
 func (r *resultWriter) finish(into *report) error {
-	if into.Rows, into.Staged = r.held.Bytes(), r.staged != nil; r.staged == nil {
+	into.Rows, into.Staged = r.held.Bytes(), r.staged != nil
+	if r.staged == nil {
 		return nil
 	}
 	if err := r.staged.Finish(); err != nil {

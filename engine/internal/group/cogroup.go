@@ -88,7 +88,8 @@ func (w *sideWriter) Add(b *column.Batch, pos int64) error {
 	unmatched := column.New(column.BytesType, b.Len)
 	var encoded []byte
 	for i := range b.Len {
-		if encoded = encoded[:0]; alone[i] {
+		encoded = encoded[:0]
+		if alone[i] {
 			encoded = append(encoded, byte(w.which))
 			for _, v := range keys.Cols {
 				encoded = key.AppendOrdered(encoded, v, i, false)

@@ -177,7 +177,8 @@ func appendInstant(dst []byte, seconds int64, nanos int32) []byte {
 // appendText ends the text with two zeros, and escapes a zero within it.
 func appendText(dst []byte, s string) []byte {
 	for i := range len(s) {
-		if dst = append(dst, s[i]); s[i] == 0 {
+		dst = append(dst, s[i])
+		if s[i] == 0 {
 			dst = append(dst, 1)
 		}
 	}

@@ -220,7 +220,8 @@ func (f *Finder) resolve(keys *column.Batch, ids []int32, insert bool) {
 			at = (at + 1) & mask
 			slot = &t.slots[at]
 		}
-		if ids[i] = slot.id - 1; slot.id != 0 || !insert {
+		ids[i] = slot.id - 1
+		if slot.id != 0 || !insert {
 			continue
 		}
 		ids[i], f.news = next, append(f.news, i)

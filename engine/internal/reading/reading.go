@@ -114,7 +114,8 @@ func (r *rewriter) read(e *expr.Expr, allowPartial bool) *call {
 		return nil
 	}
 	c.result = expr.Simplify(c.result)
-	if fails = expr.Simplify(fails); !fails.IsBool(false) {
+	fails = expr.Simplify(fails)
+	if !fails.IsBool(false) {
 		c.fails = fails
 	}
 	r.note(reading.Title, c)

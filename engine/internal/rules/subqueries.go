@@ -118,7 +118,8 @@ func (s subquery) lift(n *plan.Node, move bool) (lifted []*expr.Expr, ok bool) {
 	switch op := n.Op.(type) {
 	case plan.Filter:
 		var staying []*expr.Expr
-		if own, staying = s.split(expr.Conjuncts(op.Condition)); move {
+		own, staying = s.split(expr.Conjuncts(op.Condition))
+		if move {
 			n.Op = plan.Filter{Condition: expr.And(staying...)}
 		}
 	case plan.Join:

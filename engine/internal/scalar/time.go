@@ -159,7 +159,8 @@ func (s *Stamp) readClock(c *cursor) bool {
 		if hour < 1 || hour > 12 {
 			return false
 		}
-		if hour %= 12; word[0]|0x20 == 'p' {
+		hour %= 12
+		if word[0]|0x20 == 'p' {
 			hour += 12
 		}
 	default:
@@ -192,7 +193,8 @@ func (s *Stamp) readZone(c *cursor) bool {
 	if colon := c.take(':'); !c.number(&minutes, 2, 2) && (colon || minutes != 0) {
 		return false
 	}
-	if s.Offset = hours*3600 + minutes*60; west {
+	s.Offset = hours*3600 + minutes*60
+	if west {
 		s.Offset = -s.Offset
 	}
 	if c.take(' ') && len(c.word()) == 0 { // Go prints the zone's name after its offset

@@ -98,7 +98,8 @@ func (w *bufferWriter) flush() error {
 		return nil
 	}
 	block, err := w.buffer.store.Put(w.open)
-	if w.open = nil; err == nil {
+	w.open = nil
+	if err == nil {
 		w.blocks = append(w.blocks, placedBlock{block, w.pos})
 	}
 	return err

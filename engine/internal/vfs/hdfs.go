@@ -34,7 +34,8 @@ func (h hadoop) connect(ctx context.Context) (*hdfs.Client, error) {
 	if !named {
 		name, host = os.Getenv("HADOOP_USER_NAME"), h.authority
 	}
-	if options.User = name; name == "" {
+	options.User = name
+	if name == "" {
 		current, err := user.Current()
 		if err != nil {
 			return nil, fmt.Errorf("set HADOOP_USER_NAME: %w", err)
@@ -44,7 +45,8 @@ func (h hadoop) connect(ctx context.Context) (*hdfs.Client, error) {
 	if _, _, err := net.SplitHostPort(host); err == nil {
 		options.Addresses = []string{host}
 	} else if host != "" {
-		if options.Addresses = conf.NamenodesForNameservice(host); len(options.Addresses) == 0 {
+		options.Addresses = conf.NamenodesForNameservice(host)
+		if len(options.Addresses) == 0 {
 			options.Addresses = []string{host + ":8020"}
 		}
 	}

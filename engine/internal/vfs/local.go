@@ -13,7 +13,8 @@ import (
 type local struct{ dir string }
 
 func (l local) native(path string) string {
-	if path = filepath.FromSlash(path); l.dir == "" || len(path) > 0 && os.IsPathSeparator(path[0]) {
+	path = filepath.FromSlash(path)
+	if l.dir == "" || len(path) > 0 && os.IsPathSeparator(path[0]) {
 		return path
 	}
 	return l.dir + string(filepath.Separator) + path

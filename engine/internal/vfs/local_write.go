@@ -43,13 +43,15 @@ func (l local) stage(_ context.Context, path string, overwrite bool) (_ staged, 
 	}
 	mode := fs.FileMode(0o666)
 	if old, err := os.Stat(f.target); err == nil {
-		if mode, f.replaces = old.Mode().Perm(), true; mode&0o222 == 0 {
+		mode, f.replaces = old.Mode().Perm(), true
+		if mode&0o222 == 0 {
 			return nil, errors.New("the file is read-only")
 		}
 	}
 	dir, _ := filepath.Split(f.target)
 	f.temporary = dir + temporaryName()
-	if f.file, f.unnamed = createUnnamed(dir, mode); !f.unnamed {
+	f.file, f.unnamed = createUnnamed(dir, mode)
+	if !f.unnamed {
 		f.file, err = os.OpenFile(f.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +68,8 @@ func (l local) stage(_ context.Context, path string, overwrite bool) (_ staged, 
 
 func (f *localFile) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
-	if f.written += int64(n); f.replaces && f.written-f.flushed >= 8<<20 {
+	f.written += int64(n)
+	if f.replaces && f.written-f.flushed >= 8<<20 {
 		startFlush(f.file, f.flushed, f.written-f.flushed)
 		f.flushed = f.written
 	}

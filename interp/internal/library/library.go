@@ -119,7 +119,8 @@ func (l *Library) Import(path string) (*types.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	if replaced = append(replaced, platformConstants(pkg)...); len(replaced) > 0 {
+	replaced = append(replaced, platformConstants(pkg)...)
+	if len(replaced) > 0 {
 		pkg = overlay(pkg, replaced)
 	}
 	l.imported[path] = pkg

@@ -43,7 +43,8 @@ func (l *Library) addSource(path string, files []string, goVersion string) bool 
 		// The soft errors are for the imports that only the other bodies used.
 		Error: func(err error) { sound = sound && err.(types.Error).Soft },
 	}
-	if s.pkg, _ = config.Check(path, l.Fset, s.Files, s.Info); !sound {
+	s.pkg, _ = config.Check(path, l.Fset, s.Files, s.Info)
+	if !sound {
 		return false
 	}
 	s.uses = l.usesOf(s)

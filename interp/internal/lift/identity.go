@@ -19,7 +19,8 @@ func (s typeSet) addWhole(t reflect.Type) {
 	if s[t] {
 		return
 	}
-	if s[t] = true; t.Kind() == reflect.Struct || t.Kind() == reflect.Array {
+	s[t] = true
+	if t.Kind() == reflect.Struct || t.Kind() == reflect.Array {
 		for _, part := range library.Parts(t) {
 			s.addWhole(part)
 		}

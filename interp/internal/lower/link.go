@@ -276,7 +276,8 @@ func (p *Program) slot(fn *ssa.Function) *rt.Func {
 		if f == nil {
 			f = p.Runtime.NewFunc(p.signature(fn.Signature))
 		}
-		if p.queue = append(p.queue, fn); key != "" {
+		p.queue = append(p.queue, fn)
+		if key != "" {
 			p.added[key] = f
 		}
 	}

@@ -74,7 +74,8 @@ func (s *Set) reach(ctx context.Context, path string, objects []types.Object) ([
 func (s *Set) importerOf(path string) string {
 	found := false
 	for _, p := range s.Packages {
-		if found = found || p.Path == path; found && p.Plugin != "" {
+		found = found || p.Path == path
+		if found && p.Plugin != "" {
 			return p.Path
 		}
 	}

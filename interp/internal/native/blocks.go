@@ -67,7 +67,8 @@ func (w *writer) writeBlocks() {
 		}
 		w.lines = append(w.lines, line{text: opening})
 		for i, in := range b.Instrs {
-			if w.at = in; !w.done[in] {
+			w.at = in
+			if !w.done[in] {
 				w.instruction(in, b.Instrs[i+1:])
 			}
 		}

@@ -124,7 +124,8 @@ func trim(folder string, limit int64) {
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, info := range files {
-		if limit -= info.Size(); limit < 0 {
+		limit -= info.Size()
+		if limit < 0 {
 			_ = os.Remove(filepath.Join(folder, info.Name()))
 		}
 	}

@@ -42,7 +42,8 @@ func (t *Toolchain) find(ctx context.Context, wanted string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if local = plainVersion(local); local == wanted {
+	local = plainVersion(local)
+	if local == wanted {
 		return "local", nil
 	}
 	setting, err := goEnv(ctx, "GOTOOLCHAIN")

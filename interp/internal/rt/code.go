@@ -98,7 +98,8 @@ func (c *Code) captured(variables unsafe.Pointer) values {
 
 // load compiles the body. From then on, indexes count slots rather than Variables.
 func (c *Code) load() {
-	if c.graph, c.err = c.compile(); c.err != nil {
+	c.graph, c.err = c.compile()
+	if c.err != nil {
 		return
 	}
 	toSlots := func(list []int) {

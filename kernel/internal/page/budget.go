@@ -51,7 +51,8 @@ func (b *budget) admitDisplay(size int) (admitted bool, notice string) {
 		b.displayBytes += size
 		return true, ""
 	}
-	if b.droppedDisplays++; b.droppedDisplays > 1 {
+	b.droppedDisplays++
+	if b.droppedDisplays > 1 {
 		return false, ""
 	}
 	return false, fmt.Sprintf("Output truncated: this cell reached the limit of %d tables and pictures, or %d MiB of them. It runs on.\n",

@@ -220,7 +220,8 @@ func (e *Editor) afterKey(text []rune, cursor int, key rune) ([]rune, int, bool)
 		return nil, 0, false // readline's text is empty before an entry and after it
 	}
 	change := e.change
-	if e.change = nil; change != nil {
+	e.change = nil
+	if change != nil {
 		change()
 	} else {
 		e.entry = entry{text, cursor}

@@ -98,7 +98,8 @@ func (v *view) draw(n entry, note string, matches []string) {
 	out := v.repaint(rows)
 	last := len(rows) - 1
 	v.shown, v.cursorRow = rows, row
-	if v.atEnd = row == last && column == displaywidth.String(rows[last]); !v.atEnd {
+	v.atEnd = row == last && column == displaywidth.String(rows[last])
+	if !v.atEnd {
 		out += move(last-row, 'A') + "\r" + move(column, 'C')
 	}
 	v.write(out)

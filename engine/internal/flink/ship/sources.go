@@ -111,7 +111,8 @@ type listing struct {
 
 // listingOf returns the listing of a source's files, which has no Digest if it reads none.
 func listingOf(ctx context.Context, src source.Source) (l listing, err error) {
-	if l.At, l.Recursive = filesOf(src); l.At.Path != "" {
+	l.At, l.Recursive = filesOf(src)
+	if l.At.Path != "" {
 		l.Digest, err = l.digest(ctx)
 	}
 	return l, err

@@ -138,7 +138,8 @@ func (e *Edge) newSender() (*sender, error) {
 
 func (s *sender) add(b *column.Batch) error {
 	sent := s.sent
-	if s.sent += int64(b.Len); s.most != plan.NoLimit {
+	s.sent += int64(b.Len)
+	if s.most != plan.NoLimit {
 		b = b.Slice(0, int(min(max(s.most-sent, 0), int64(b.Len))))
 	}
 	if s.sampler != nil {
@@ -157,7 +158,8 @@ func (s *sender) add(b *column.Batch) error {
 		}
 		waiting := s.waiting[target]
 		waiting.AppendRows(b, rows)
-		if s.shares[target] = rows[:0]; waiting.Used() >= blockBytes || waiting.Len >= 8*column.BatchRows {
+		s.shares[target] = rows[:0]
+		if waiting.Used() >= blockBytes || waiting.Len >= 8*column.BatchRows {
 			if err := s.flush(target); err != nil {
 				return err
 			}
@@ -219,7 +221,8 @@ func (e *Edge) summaries() ([]summary, error) {
 	for i, last := range lasts {
 		payload, err := last.Payload()
 		rows, size := binary.Varint(payload)
-		if summaries[i].rows = rows; err == nil && e.sampled != nil {
+		summaries[i].rows = rows
+		if err == nil && e.sampled != nil {
 			summaries[i].sample, err = codec.New(e.sampled.schema, e.to.port.Codecs).Decode(payload[size:])
 		}
 		if err != nil {
@@ -233,7 +236,8 @@ func (e *Edge) summaries() ([]summary, error) {
 func (e *Edge) count() (before, total int64, err error) {
 	summaries, err := e.summaries()
 	for sender, s := range summaries {
-		if total += s.rows; sender < e.to.port.Subtask {
+		total += s.rows
+		if sender < e.to.port.Subtask {
 			before = total
 		}
 	}
@@ -288,7 +292,8 @@ func (g *Graph) Supply(e *Edge, batches []*column.Batch, registry *codec.Registr
 		h := block.Header{Target: int32(part), Channel: e.Channel}
 		for left := (total + parts - 1 - part) / parts; left > 0; h.Number++ {
 			b := batches[0].Slice(taken, min(taken+left, batches[0].Len))
-			if left, taken = left-b.Len, taken+b.Len; taken == batches[0].Len {
+			left, taken = left-b.Len, taken+b.Len
+			if taken == batches[0].Len {
 				batches, taken = batches[1:], 0
 			}
 			payload, err := encoder.Append(nil, b)

@@ -120,7 +120,8 @@ func (f *File) Peek(n int) (head []byte, whole bool, err error) {
 // read fills p, unless the file ends first.
 func (f *File) read(p []byte) (int, error) {
 	n := copy(p, f.head)
-	if f.head = f.head[n:]; len(f.head) == 0 {
+	f.head = f.head[n:]
+	if len(f.head) == 0 {
 		f.head = nil
 	}
 	more, err := f.fill(p[n:])
@@ -131,7 +132,8 @@ func (f *File) fill(p []byte) (n int, err error) {
 	for n < len(p) && !f.ended && err == nil {
 		var got int
 		got, err = f.text.Read(p[n:])
-		if n += got; err == io.EOF {
+		n += got
+		if err == io.EOF {
 			f.ended, err = true, nil
 		}
 	}

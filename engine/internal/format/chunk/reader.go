@@ -176,7 +176,8 @@ func (r *Reader) cut(c *Chunk) error {
 			return err
 		}
 		data = data[:len(data)+n]
-		if end, last = len(data), len(data) < size; !last {
+		end, last = len(data), len(data) < size
+		if !last {
 			end = r.framing.Cut(data[:max(0, len(data)-r.framing.Tail)])
 		}
 		if end > 0 || last {
@@ -186,7 +187,8 @@ func (r *Reader) cut(c *Chunk) error {
 			start := Chunk{lineEnd: []byte(r.framing.LineEnd), knownLine: r.line, linesBefore: r.linesBefore}
 			return fmt.Errorf("%s, line %d: the record is longer than the limit of %d MB%s", r.file, start.Line(0), MaxRecord>>20, r.framing.TooLong)
 		}
-		if held, size = data, 4*size; size > MaxRecord/2 {
+		held, size = data, 4*size
+		if size > MaxRecord/2 {
 			size = MaxRecord + r.framing.Tail + 2 // and its line end
 		}
 	}
@@ -265,7 +267,8 @@ func (f *File) Sample(framing Framing, size int) (*Chunk, error) {
 // Close releases the open file.
 func (r *Reader) Close() error {
 	file := r.file
-	if r.file = nil; file == nil {
+	r.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()

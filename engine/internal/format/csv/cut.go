@@ -32,7 +32,8 @@ func (s *splitter) cutSlowly(data []byte) (end int) {
 	for end < len(data) {
 		var r record
 		// A delimiter or line end of several bytes may be cut short at the end of data, and read as another.
-		if r, at = s.scan(data, end, at[:0]); r.next == r.end || len(s.lineEnd) > 0 && r.next+len(s.delimiter) > len(data) {
+		r, at = s.scan(data, end, at[:0])
+		if r.next == r.end || len(s.lineEnd) > 0 && r.next+len(s.delimiter) > len(data) {
 			break
 		}
 		end = r.next

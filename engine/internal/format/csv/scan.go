@@ -87,7 +87,8 @@ func (s *scanner) skipSpaces(data []byte, i int) int {
 // quoted field's pair runs from its opening quote to past its closing one.
 func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
 	r := record{start: i}
-	if r.comment = len(s.comment) > 0 && bytes.HasPrefix(data[i:], s.comment); r.comment {
+	r.comment = len(s.comment) > 0 && bytes.HasPrefix(data[i:], s.comment)
+	if r.comment {
 		for r.end = i; r.end < len(data); r.end++ {
 			if n := s.lineEndAt(data, r.end); n > 0 {
 				r.next = r.end + n
@@ -98,12 +99,14 @@ func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
 		return r, at
 	}
 	for {
-		if r.fields++; r.fields > chunk.MaxColumns+1 {
+		r.fields++
+		if r.fields > chunk.MaxColumns+1 {
 			at = at[:len(at)-2] // no table is so wide, and the pairs would take eight times the text
 		}
 		start, closed := i, -1
 		if open := s.skipSpaces(data, i); s.quote != 0 && open < len(data) && data[open] == s.quote {
-			if start, closed = open, s.closingQuote(data, open); closed < 0 {
+			start, closed = open, s.closingQuote(data, open)
+			if closed < 0 {
 				r.end, r.next, r.unclosed, r.quoteAt = len(data), len(data), r.fields, open
 				return r, table.AppendPair(at, open, open)
 			}
@@ -114,7 +117,8 @@ func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
 			if !s.stops[data[i]] {
 				continue
 			}
-			if separator = s.lineEndAt(data, i); separator > 0 {
+			separator = s.lineEndAt(data, i)
+			if separator > 0 {
 				break
 			}
 			if len(s.delimiter) == 1 && data[i] == s.delimiter[0] || len(s.delimiter) > 1 && bytes.HasPrefix(data[i:], s.delimiter) {

@@ -246,7 +246,8 @@ func (f *formatter) field(dst, text []byte, quote bool) []byte {
 	dst = append(dst, '"')
 	for {
 		before, after, found := bytes.Cut(text, []byte{'"'})
-		if dst = append(dst, before...); !found {
+		dst = append(dst, before...)
+		if !found {
 			return append(dst, '"')
 		}
 		dst, text = append(dst, '"', '"'), after

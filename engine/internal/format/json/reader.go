@@ -122,7 +122,8 @@ func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failur
 	for more = true; more && rows.Len+len(problems) < most; {
 		var f *fault
 		before := rows.Len
-		if f, more = records.read(decode); f == nil {
+		f, more = records.read(decode)
+		if f == nil {
 			continue
 		}
 		truncate(rows, before)

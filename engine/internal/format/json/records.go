@@ -104,7 +104,8 @@ func (r *records) read(parse func(*lexer) error) (f *fault, ok bool) {
 	if r.kind == inArray && r.count == 0 && r.chunk.First && r.peek() == ']' {
 		r.at, r.closed = r.at+1, true
 	}
-	if r.count++; r.done() && (r.kind != inArray || r.closed || !r.chunk.Last) {
+	r.count++
+	if r.done() && (r.kind != inArray || r.closed || !r.chunk.Last) {
 		return nil, false
 	}
 	start := r.at
@@ -170,7 +171,8 @@ func (f *fault) problem(c *chunk.Chunk) *chunk.Problem {
 	case *misfit:
 		at, p.Column = e.at, e.path
 	}
-	if p.Line = c.Line(at); !f.fatal {
+	p.Line = c.Line(at)
+	if !f.fatal {
 		p.Text = string(c.Data[f.start:f.end])
 	}
 	return p

@@ -72,7 +72,8 @@ func (s *Shape) clone() *Shape {
 // observe adds the next value of l.
 func (s *Shape) observe(l *lexer, o *Options) (err error) {
 	kind := kindOf(l.peek())
-	if s.Kinds |= kind; kind != 0 {
+	s.Kinds |= kind
+	if kind != 0 {
 		s.Present++
 	}
 	var text []byte

@@ -29,7 +29,8 @@ func (c *compressor) Write(p []byte) (int, error) {
 	if c.filling == nil {
 		c.filling = &stream{compress: c.location.NewCompressor(), done: make(chan error, 1)}
 	}
-	if c.filling.plain = append(c.filling.plain, p...); len(c.filling.plain) < streamSize {
+	c.filling.plain = append(c.filling.plain, p...)
+	if len(c.filling.plain) < streamSize {
 		return len(p), nil
 	}
 	if c.start(); len(c.running) <= min(runtime.GOMAXPROCS(0), 8) {

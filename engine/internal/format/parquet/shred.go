@@ -149,7 +149,8 @@ func (e *chunkEncoder) addValues(v *column.Vector, rows []int32) error {
 		}
 	case s.Meaning == meta.Date:
 		for k, seconds := range words {
-			if words[k] = seconds / secondsPerDay; words[k] != int64(int32(words[k])) {
+			words[k] = seconds / secondsPerDay
+			if words[k] != int64(int32(words[k])) {
 				return fmt.Errorf("%v is too far off for a date of Parquet", v.Value(int(rows[k])))
 			}
 		}

@@ -29,7 +29,8 @@ func unite(a, b []*Node, file string) []*Node {
 	out := make([]*Node, len(a))
 	for i, k := range at {
 		n := *a[i]
-		if out[i] = &n; k < 0 {
+		out[i] = &n
+		if k < 0 {
 			n.Optional = true
 		} else {
 			n.widen(b[k], file)

@@ -204,7 +204,8 @@ func readCoefficients(v *column.Vector, stored *page.Values) error {
 			x.Low = binary.BigEndian.Uint64(data[at+int(s.Len)-8:])
 		default:
 			var fits bool
-			if x, fits = decimal.FromBig(bigCoefficient(stored.Bytes(i))); !fits {
+			x, fits = decimal.FromBig(bigCoefficient(stored.Bytes(i)))
+			if !fits {
 				return damaged("a decimal has more digits than its type")
 			}
 		}

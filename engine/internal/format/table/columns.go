@@ -140,7 +140,8 @@ func (f *filler) fillScalars(c *cells) {
 				f.refused = append(f.refused, i)
 			}
 		}
-		if i = end; i < v.Len {
+		i = end
+		if i < v.Len {
 			f.fillScalar(scalar.Trim(c.text(i)), i)
 		}
 	}
@@ -234,7 +235,8 @@ func (f *filler) fillNested(c *cells) {
 	var text []byte
 	for i := range marked.Len {
 		start, end, quoted := c.bounds(i)
-		if text = append(text[:0], c.data[start:end]...); quoted {
+		text = append(text[:0], c.data[start:end]...)
+		if quoted {
 			text = Unescape(text[:0], text, c.quote, c.escape)
 		}
 		if marked.IsNull(i) || marked.Type.IsDecimal() && f.notText.match(text) || len(text) == 0 && (!quoted || f.nested) {

@@ -105,7 +105,8 @@ func (f Format) Frame(file *chunk.File, _ int, _ table.Quoting) (*table.Layout, 
 // line returns where the line at data[start] ends, and where the next one starts.
 func (s *splitter) line(data []byte, start int) (end, next int) {
 	n := bytes.Index(data[start:], s.lineEnd)
-	if end, next = start+n, start+n+len(s.lineEnd); n < 0 {
+	end, next = start+n, start+n+len(s.lineEnd)
+	if n < 0 {
 		end, next = len(data), len(data)
 	}
 	if s.LineDelimiter == "" && end > start && data[end-1] == '\r' {
@@ -172,7 +173,8 @@ func (s *splitter) splitPlain(data []byte, rows *table.Rows) bool {
 	}
 	x := separators.Index{At: rows.At}
 	x.Find(data, '\n', separators.NoQuote)
-	if rows.At = x.At[:0]; x.Returns > 0 || !x.ASCII && !utf8.Valid(data) {
+	rows.At = x.At[:0]
+	if x.Returns > 0 || !x.ASCII && !utf8.Valid(data) {
 		return false
 	}
 	rows.Len, rows.At, rows.Stride, rows.Step = x.Feeds, x.At, 1, 1

@@ -130,7 +130,8 @@ func Docs(path string, fileNames []string) (map[string]string, error) {
 				text = text[:summaryBytes+end]
 			}
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			docs[name] = text
 		}
 	}

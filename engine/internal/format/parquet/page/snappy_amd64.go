@@ -72,7 +72,8 @@ func unsnappy(dst, src []byte) error {
 		s.inLimit = len(src) - margin
 		decodePairs(s, &tags)
 		// Where pairs are rare, they are looked for less and less often.
-		if stride = min(2*stride+1, 4096); s.out-before >= 32 {
+		stride = min(2*stride+1, 4096)
+		if s.out-before >= 32 {
 			stride = 0
 		}
 		s.inLimit = min(s.inLimit, s.in+stride)
