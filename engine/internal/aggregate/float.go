@@ -188,7 +188,7 @@ func (s *moments) add(rows *column.Batch, ids []int32) {
 }
 
 func (s *moments) step(args []*column.Vector, i int, sign int64) {
-	s.addPair(0, floatAt(args[0], i), floatAt(args[len(args)-1], i), sign)
+	s.addPair(0, args[0].NearestFloat(i), args[len(args)-1].NearestFloat(i), sign)
 }
 
 func (s *moments) addPair(g int32, y, x float64, sign int64) {

@@ -102,7 +102,7 @@ func newProduct(c *call, counts []int64) folder {
 		if first {
 			product = scaled{frac: 1}
 		}
-		factor, exp := math.Frexp(floatAt(rows.Cols[0], i))
+		factor, exp := math.Frexp(rows.Cols[0].NearestFloat(i))
 		frac, carry := math.Frexp(product.frac * factor)
 		product = scaled{frac, product.exp + exp + carry}
 	}

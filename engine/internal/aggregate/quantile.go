@@ -49,7 +49,7 @@ type value struct {
 func (c *call) appendBetween(out *column.Vector, low, high value, fraction float64) {
 	switch kind := out.Type.Kind; {
 	case c.interpolates && kind != column.Decimal && kind != column.Time:
-		appendFloat(out, interpolate(floatAt(low.v, low.i), floatAt(high.v, high.i), fraction))
+		appendFloat(out, interpolate(low.v.NearestFloat(low.i), high.v.NearestFloat(high.i), fraction))
 	case fraction == 0:
 		out.AppendFrom(low.v, low.i)
 	case kind == column.Time:

@@ -124,7 +124,7 @@ func (q *queues) word(row int64) word {
 	case !q.taken.takes(b, i):
 		return word{}
 	case q.call.typ.Kind == column.Float:
-		return word{int64(math.Float64bits(floatAt(v, i))), true}
+		return word{int64(math.Float64bits(v.NearestFloat(i))), true}
 	default:
 		return word{v.Ints[i], true}
 	}

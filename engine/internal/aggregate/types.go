@@ -152,19 +152,6 @@ func paramAsFloat(param any) float64 {
 	return math.NaN()
 }
 
-// floatAt returns value i of a vector of numbers.
-func floatAt(v *column.Vector, i int) float64 {
-	switch v.Type.Kind {
-	case column.Float:
-		return v.Floats[i]
-	case column.Uint:
-		return float64(uint64(v.Ints[i]))
-	case column.Int, column.Bool:
-		return float64(v.Ints[i])
-	}
-	return v.Decimal(i).Float64()
-}
-
 // asFloats returns the values of a vector of numbers, of which none is missing.
 func asFloats(v *column.Vector) []float64 {
 	if v.Type.Kind == column.Float {
@@ -172,7 +159,7 @@ func asFloats(v *column.Vector) []float64 {
 	}
 	values := make([]float64, v.Len)
 	for i := range values {
-		values[i] = floatAt(v, i)
+		values[i] = v.NearestFloat(i)
 	}
 	return values
 }

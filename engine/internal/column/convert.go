@@ -274,3 +274,16 @@ func (v *Vector) exactInt(i int, kind Kind) (int64, bool) {
 	}
 	return int64(x), x == math.Trunc(x) && x >= -(1<<63) && x < 1<<63
 }
+
+// NearestFloat returns value i of a vector of numbers or bools as a float.
+func (v *Vector) NearestFloat(i int) float64 {
+	switch v.Type.Kind {
+	case Float:
+		return v.Floats[i]
+	case Uint:
+		return float64(uint64(v.Ints[i]))
+	case Decimal, Opaque:
+		return v.Decimal(i).Float64()
+	}
+	return float64(v.Ints[i])
+}

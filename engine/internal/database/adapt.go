@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/date"
 	"github.com/sluice/sluice/engine/internal/decimal"
 )
 
@@ -61,7 +62,7 @@ func checkText(v *column.Vector, to *field) error {
 		spelt = column.New(column.DateTimeType, v.Len)
 		for _, i := range v.Present() {
 			if at, ok := parseTime(strings.TrimSpace(v.Str(int(i)))); ok {
-				spelt.AppendTime(clockOf(at))
+				spelt.AppendTime(date.ClockOf(at))
 			}
 		}
 	default:
@@ -69,12 +70,6 @@ func checkText(v *column.Vector, to *field) error {
 	}
 	_, err := adapt(spelt, to)
 	return err
-}
-
-// clockOf returns what a time's clock shows, as a time in UTC.
-func clockOf(at time.Time) time.Time {
-	_, offset := at.Zone()
-	return at.Add(time.Duration(offset) * time.Second).UTC()
 }
 
 func checkTicks(v *column.Vector, tick time.Duration) error {

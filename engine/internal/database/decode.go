@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/date"
 	"github.com/sluice/sluice/engine/internal/decimal"
 	"github.com/sluice/sluice/engine/internal/format/json"
 )
@@ -218,7 +219,7 @@ func parseClock(text string) (time.Duration, bool) {
 func (f *field) appendTime(v *column.Vector, x time.Time) bool {
 	_, offset := x.Zone()
 	if f.strict { // MySQL's driver puts the clock in a zone of its own setting
-		x, offset = clockOf(x), 0
+		x, offset = date.ClockOf(x), 0
 	}
 	switch t := v.Type; {
 	case t.Kind == column.String && offset != 0:

@@ -25,6 +25,12 @@ func New(year int, month time.Month, day int) Date {
 // Of returns the day that t falls on in its own zone.
 func Of(t time.Time) Date { return New(t.Date()) }
 
+// ClockOf returns what t's clock shows, as a time in UTC.
+func ClockOf(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.Add(time.Duration(offset) * time.Second).UTC()
+}
+
 // Parse reads text such as "2024-03-25".
 func Parse(text string) (Date, error) {
 	t, err := time.Parse(time.DateOnly, text)

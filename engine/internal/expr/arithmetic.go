@@ -150,7 +150,7 @@ func arithmeticCanFail(e *Expr) bool {
 		return false
 	case e.is("//") || e.is("%"):
 		y = fold(y)
-		return !y.isValue() || floatAt(y.Value, 0) == 0 || floatAt(y.Value, 0) == -1 && e.is("//") || e.Type.Kind == column.Opaque
+		return !y.isValue() || y.Value.NearestFloat(0) == 0 || y.Value.NearestFloat(0) == -1 && e.is("//") || e.Type.Kind == column.Opaque
 	case e.Type.Kind == column.Int:
 		return sizeInBits(e) > 62
 	case e.Type.Kind != column.Decimal:

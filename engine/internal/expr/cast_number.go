@@ -12,7 +12,7 @@ import (
 func numberCast(from, to *column.Type) kernel {
 	switch {
 	case to.Kind == column.Bool:
-		return boolRows(func(c *call, i int) bool { return floatAt(c.args[0], i) != 0 })(nil)
+		return boolRows(func(c *call, i int) bool { return c.args[0].NearestFloat(i) != 0 })(nil)
 	case to.Kind == column.Float:
 		return castToFloat
 	case from.Kind == column.Float && to.Kind == column.Int:
@@ -67,25 +67,12 @@ func scaleUp(c *call, v *column.Vector) *column.Vector {
 // magnitude is |x|, less one if x is negative.
 func magnitude(x int64) uint64 { return uint64(x ^ x>>63) }
 
-// floatAt returns a number or a bool as a float.
-func floatAt(v *column.Vector, i int) float64 {
-	switch v.Type.Kind {
-	case column.Float:
-		return v.Floats[i]
-	case column.Uint:
-		return float64(uint64(v.Ints[i]))
-	case column.Decimal, column.Opaque:
-		return v.Decimal(i).Float64()
-	}
-	return float64(v.Ints[i])
-}
-
 func castToFloat(c *call) (*column.Vector, error) {
 	const exactBits, exactPower = 53, 22
 	v := c.args[0]
 	switch {
 	case isFloat32(c.typ):
-		return c.eachFloat(func(i int) (float64, error) { return toFloat32(floatAt(v, i)) })
+		return c.eachFloat(func(i int) (float64, error) { return toFloat32(v.NearestFloat(i)) })
 	case v.Type.Kind == column.Float:
 		return c.retyped(v), nil
 	case isOneWord(v) && v.Type.Scale <= exactPower:
@@ -100,7 +87,7 @@ func castToFloat(c *call) (*column.Vector, error) {
 			return out, nil
 		}
 	}
-	return c.eachFloat(func(i int) (float64, error) { return floatAt(v, i), nil })
+	return c.eachFloat(func(i int) (float64, error) { return v.NearestFloat(i), nil })
 }
 
 func castFloatToInt(c *call) (*column.Vector, error) {

@@ -244,7 +244,7 @@ func readTime(out *column.Vector, s string) error {
 	case out.Type.IsInstant():
 		out.AppendTime(at)
 	default:
-		out.AppendTime(clockOf(at))
+		out.AppendTime(date.ClockOf(at))
 	}
 	return nil
 }

@@ -129,12 +129,12 @@ func (p placeholder) spell(v *column.Vector, i int) (string, error) {
 		text = fmt.Sprintf("%"+p.verb, v.Decimal(i).Rat().Num())
 	case !isNumber(v.Type) || !isPlain && !strings.Contains("feEgG", p.verb):
 		return "", fmt.Errorf("the format's %q does not suit a value of type %s", p.verb, v.Type)
-	case isFinite(floatAt(v, i)):
+	case isFinite(v.NearestFloat(i)):
 		precision := p.precision
 		if precision < 0 {
 			precision = 6
 		}
-		text = strconv.FormatFloat(floatAt(v, i), cmp.Or(strings.Trim(p.verb, "s"), "g")[0], precision, 64)
+		text = strconv.FormatFloat(v.NearestFloat(i), cmp.Or(strings.Trim(p.verb, "s"), "g")[0], precision, 64)
 	}
 	digits, negative := strings.CutPrefix(text, "-")
 	if p.thousands {

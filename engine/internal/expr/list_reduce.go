@@ -98,7 +98,7 @@ func extremeElement(wanted int) func(out, elems *column.Vector, rows []int32) er
 
 func floatSum(elems *column.Vector, rows []int32) (sum float64) {
 	for _, row := range rows {
-		sum += floatAt(elems, int(row))
+		sum += elems.NearestFloat(int(row))
 	}
 	return sum
 }

@@ -311,7 +311,7 @@ func checkBins(origin, width float64) error {
 func binOf(c *call, i int) (int64, error) {
 	// Decimal edges are not exact in binary: 0.3/0.1 is just under 3, yet 0.3 belongs in bin 3.
 	const slack = 1e-9
-	x, origin, width := floatAt(c.args[0], i), c.args[1].Floats[i], c.args[2].Floats[i]
+	x, origin, width := c.args[0].NearestFloat(i), c.args[1].Floats[i], c.args[2].Floats[i]
 	if err := checkBins(origin, width); err != nil {
 		return 0, err
 	}

@@ -217,7 +217,7 @@ func addCalendar(at time.Time, months, days int64) time.Time {
 	if later := time.Unix(at.Unix()+days*date.Seconds, int64(at.Nanosecond())).In(at.Location()); months == 0 && sameOffset(at, later) {
 		return later // even if that clock time occurs twice
 	}
-	clock := clockOf(at)
+	clock := date.ClockOf(at)
 	if months != 0 {
 		moved := clock.AddDate(0, int(months), 0)
 		if moved.Day() != clock.Day() {

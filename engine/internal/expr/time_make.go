@@ -163,7 +163,7 @@ func atTimeZone(out *column.Vector, c *call, i int, zone *time.Location) error {
 	if c.typ.IsInstant() {
 		out.AppendTime(inZone(at, zone).UTC())
 	} else {
-		out.AppendTime(clockOf(at.In(zone)))
+		out.AppendTime(date.ClockOf(at.In(zone)))
 	}
 	return nil
 }

@@ -151,7 +151,7 @@ func startOfMonth(months int64) time.Time {
 }
 
 func truncate(at time.Time, unit date.Unit) time.Time {
-	clock := clockOf(at)
+	clock := date.ClockOf(at)
 	switch {
 	case unit.Months != 0:
 		months := monthsOf(clock)
@@ -226,11 +226,11 @@ func bucketFrom(origin time.Time, width date.Interval, at time.Time) time.Time {
 	length, _ := width.Duration()
 	switch {
 	case months != 0:
-		now := monthsOf(clockOf(at))
-		return firstInZone(startOfMonth(now-floorMod(now-monthsOf(clockOf(origin)), months)), at.Location())
+		now := monthsOf(date.ClockOf(at))
+		return firstInZone(startOfMonth(now-floorMod(now-monthsOf(date.ClockOf(origin)), months)), at.Location())
 	case clock == 0:
-		reading := clockOf(at)
-		return firstInZone(reading.Add(-elapsedModulo(clockOf(origin), reading, length)), at.Location())
+		reading := date.ClockOf(at)
+		return firstInZone(reading.Add(-elapsedModulo(date.ClockOf(origin), reading, length)), at.Location())
 	}
 	return at.Add(-elapsedModulo(origin, at, length))
 }
@@ -263,7 +263,7 @@ func differenceKernel(count func(start, end time.Time, unit date.Unit) (int64, e
 			start, end := c.args[1].Time(i), c.args[2].Time(i)
 			switch {
 			case unit.Clock == 0 && (c.args[1].Type.IsDate() || c.args[2].Type.IsDate()): // a date is that day in any zone
-				start, end = clockOf(start), clockOf(end)
+				start, end = date.ClockOf(start), date.ClockOf(end)
 			case !c.args[1].Type.IsInstant():
 				start = start.In(end.Location())
 			}
@@ -273,7 +273,7 @@ func differenceKernel(count func(start, end time.Time, unit date.Unit) (int64, e
 }
 
 func boundariesBetween(start, end time.Time, unit date.Unit) (int64, error) {
-	from, to := clockOf(start), clockOf(end)
+	from, to := date.ClockOf(start), date.ClockOf(end)
 	switch {
 	case unit.Months != 0:
 		return floorDiv(monthsOf(to), unit.Months) - floorDiv(monthsOf(from), unit.Months), nil
@@ -289,7 +289,7 @@ func wholeUnitsBetween(start, end time.Time, unit date.Unit) (int64, error) {
 		return -n, err
 	}
 	if unit.Clock == 0 {
-		start, end = clockOf(start), clockOf(end)
+		start, end = date.ClockOf(start), date.ClockOf(end)
 	}
 	seconds, nanos := end.Unix()-start.Unix(), time.Duration(end.Nanosecond()-start.Nanosecond())
 	if nanos < 0 {
@@ -308,7 +308,7 @@ func wholeUnitsBetween(start, end time.Time, unit date.Unit) (int64, error) {
 // age subtracts field by field, and borrows the days of the earlier time's month.
 func age(out *column.Vector, c *call, i int) error {
 	end := c.args[0].Time(i)
-	start, end, sign := clockOf(c.args[1].Time(i).In(end.Location())), clockOf(end), int64(1)
+	start, end, sign := date.ClockOf(c.args[1].Time(i).In(end.Location())), date.ClockOf(end), int64(1)
 	if end.Before(start) {
 		start, end, sign = end, start, -1
 	}

@@ -44,11 +44,6 @@ func clockAt(v *column.Vector, i int) time.Time {
 	return time.Unix(localSeconds(v, i), int64(v.Nano(i))).UTC()
 }
 
-func clockOf(at time.Time) time.Time {
-	_, offset := at.Zone()
-	return at.Add(time.Duration(offset) * time.Second).UTC()
-}
-
 // inZone returns the instant of a clock reading. Of one that occurs twice it returns the
 // later, and one that the clocks skip is read with the offset from before the change.
 func inZone(clock time.Time, zone *time.Location) time.Time {

@@ -185,19 +185,22 @@ func (a *archive) openAt(ctx context.Context, name string) (RandomAccess, error)
 		return nil, err
 	}
 	defer content.Close()
-	return download(interruptible{ctx, content})
+	return download(Interruptible(ctx, content))
 }
+
+// Interruptible returns a reader that fails once ctx has ended.
+func Interruptible(ctx context.Context, r io.ReadCloser) io.ReadCloser { return interruptible{ctx, r} }
 
 type interruptible struct {
 	ctx context.Context
-	io.Reader
+	io.ReadCloser
 }
 
 func (r interruptible) Read(p []byte) (int, error) {
 	if r.ctx.Err() != nil {
 		return 0, context.Cause(r.ctx)
 	}
-	return r.Reader.Read(p)
+	return r.ReadCloser.Read(p)
 }
 
 // members lists what inside names in a zip file. If that is nothing, the archive must hold one file.

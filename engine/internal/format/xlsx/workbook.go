@@ -244,17 +244,5 @@ func (w *workbook) open(part string) (io.ReadCloser, error) {
 		return nil, absurd(part+" unpacks", int64(min(f.UncompressedSize64, 1<<62)))
 	}
 	content, err := f.Open()
-	return interruptible{w.ctx, content}, err
-}
-
-type interruptible struct {
-	ctx context.Context
-	io.ReadCloser
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	if r.ctx.Err() != nil {
-		return 0, context.Cause(r.ctx)
-	}
-	return r.ReadCloser.Read(p)
+	return vfs.Interruptible(w.ctx, content), err
 }
