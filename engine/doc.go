@@ -21,6 +21,7 @@
 //
 // # Layout
 //
-// This package is the public face. Below it, internal/plan holds and optimises the graph of
-// operators, internal/exec runs it, and internal/bind ties functions to columns.
+// This package is the public face. Below it, internal/build binds each call into the operators
+// of internal/plan, internal/rules and internal/physical rewrite those, and internal/exec or
+// internal/flink runs them. docs/architecture.md has the whole map.
 package engine

@@ -58,7 +58,10 @@ func newChart(kind figure.Kind, ds *engine.DataSet, x string, ys []string) *Char
 	c := &Chart{kind: kind, rows: ds}
 	if ds == nil {
 		c.err = c.fault(errors.New("the DataSet is nil"))
-	} else if c.err = ds.Err(); c.err == nil {
+		return c
+	}
+	c.err = ds.Err()
+	if c.err == nil {
 		c.err = c.fault(c.findAxes(x, ys))
 	}
 	return c

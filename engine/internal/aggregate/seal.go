@@ -135,21 +135,21 @@ func (s *bag) sealDistinct(space *spill.Space, log []*column.Batch, distinct boo
 		}
 		return nil
 	}
-	// Divide the log by hash, so that each share's table stays in the cache.
-	const shareBits = 8
+	// Divide the log by hash, so that each bucket's table stays in the cache.
+	const bucketBits = 8
 	var pieces []*column.Batch
 	for _, whole := range log {
 		pieces = append(pieces, whole.Split(16*column.BatchRows)...)
 	}
 	clear(log)
-	divided := make([][1 << shareBits]*column.Batch, len(pieces))
+	divided := make([][1 << bucketBits]*column.Batch, len(pieces))
 	err := space.Parallel(parallelism, len(pieces), func(k int) error {
 		b := pieces[k]
 		pieces[k] = nil
-		order, starts := key.ByTopBits(key.Hash(b.Cols, b.Len, nil), shareBits)
+		order, starts := key.ByTopBits(key.Hash(b.Cols, b.Len, nil), bucketBits)
 		b = b.Take(order)
-		for share := range divided[k] {
-			divided[k][share] = b.Slice(int(starts[share]), int(starts[share+1]))
+		for bucket := range divided[k] {
+			divided[k][bucket] = b.Slice(int(starts[bucket]), int(starts[bucket+1]))
 		}
 		return nil
 	})
@@ -158,13 +158,13 @@ func (s *bag) sealDistinct(space *spill.Space, log []*column.Batch, distinct boo
 	}
 	var feeding sync.Mutex
 	tables := sync.Pool{New: func() any { return key.NewTable(s.schema) }}
-	return space.Parallel(parallelism, 1<<shareBits, func(share int) error {
+	return space.Parallel(parallelism, 1<<bucketBits, func(bucket int) error {
 		table := tables.Get().(*key.Table)
 		defer tables.Put(table)
 		table.Reset()
 		var ids []int32
 		for k := range divided {
-			ids = table.Insert(divided[k][share], ids)
+			ids = table.Insert(divided[k][bucket], ids)
 		}
 		feeding.Lock()
 		defer feeding.Unlock()

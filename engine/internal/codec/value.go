@@ -21,7 +21,7 @@ var goZone = reflect.TypeFor[*time.Location]()
 const (
 	formNil     = iota
 	formData    // its contents follow
-	formKept    // its place in the codec's Kept follows
+	formKept    // its place among the codec's kept values follows
 	formEarlier // and upwards: it refers to the same as the nth pointer, map or slice of the batch
 )
 

@@ -38,13 +38,13 @@ func (s *scope) deal(n *plan.Node, choose func(b *column.Batch, targets []int) e
 		return func(b *column.Batch) error {
 			targets := make([]int, b.Len)
 			err := within(n, choose(b, targets))
-			shares := make([][]int32, len(writers))
+			targetRows := make([][]int32, len(writers))
 			for i, target := range targets {
-				shares[target] = append(shares[target], int32(i))
+				targetRows[target] = append(targetRows[target], int32(i))
 			}
-			for target, share := range shares {
-				if len(share) > 0 && err == nil {
-					err = w.add(n, writers[target], keep(b.Pick(at), share))
+			for target, rows := range targetRows {
+				if len(rows) > 0 && err == nil {
+					err = w.add(n, writers[target], keep(b.Pick(at), rows))
 				}
 			}
 			return err

@@ -118,8 +118,8 @@ func Finish(p *plan.Plan, s job.Settings) error {
 }
 
 func placement(src source.Source) (subtasks int, partitioned bool) {
-	kept, _ := src.(values.Stored)
-	return kept.Partitions, kept.Partitions > 0
+	stored, _ := src.(values.Stored)
+	return stored.Partitions, stored.Partitions > 0
 }
 
 // lift prepares a plan's functions, in view of the rest of the user's code in it, unless an earlier attempt has.

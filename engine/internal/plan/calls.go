@@ -29,7 +29,7 @@ type FlatMap struct {
 func (op FlatMap) Label() (string, string) { return "FlatMap", op.Call.String() }
 
 // Input implements [Op].
-func (FlatMap) Input(int) Input { return Input{Order: Kept, Streamed: true} }
+func (FlatMap) Input(int) Input { return Input{Order: Preserved, Streamed: true} }
 
 // Rewrite implements [Op].
 func (op FlatMap) Rewrite(r Rewriter) Op { return FlatMap{Function: r.function(op.Function)} }

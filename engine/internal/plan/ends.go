@@ -113,7 +113,7 @@ func (op Write) Label() (string, string) {
 }
 
 // Input implements [Op].
-func (Write) Input(int) Input { return Input{Order: Kept} }
+func (Write) Input(int) Input { return Input{Order: Preserved} }
 
 // Rewrite implements [Op].
 func (op Write) Rewrite(r Rewriter) Op {
@@ -157,7 +157,7 @@ type Share struct {
 func (Share) Label() (string, string) { return "Share", "" }
 
 // Input implements [Op].
-func (op Share) Input(int) Input { return Input{Order: Kept, Passed: true, Streamed: op.Again} }
+func (op Share) Input(int) Input { return Input{Order: Preserved, Passed: true, Streamed: op.Again} }
 
 // Rewrite implements [Op].
 func (op Share) Rewrite(Rewriter) Op { return op }
@@ -175,7 +175,7 @@ type Reuse struct {
 func (Reuse) Label() (string, string) { return "Reuse", "" }
 
 // Input implements [Op].
-func (Reuse) Input(int) Input { return Input{Order: Kept, Streamed: true} }
+func (Reuse) Input(int) Input { return Input{Order: Preserved, Streamed: true} }
 
 // Rewrite implements [Op].
 func (op Reuse) Rewrite(r Rewriter) Op {

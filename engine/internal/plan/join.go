@@ -159,7 +159,7 @@ func (op Join) Input(i int) Input {
 	case i == 1 && op.AsOf != nil:
 		in.Order = Used
 	case i == 0 || !op.Tests() && op.Kind != Single:
-		in.Order = Kept
+		in.Order = Preserved
 	}
 	return in
 }
@@ -186,7 +186,7 @@ func (Union) Label() (string, string) { return "Union", "" }
 
 // Input implements [Op].
 func (Union) Input(int) Input {
-	return Input{Place: InTurn, Order: Kept, Streamed: true, OneToOne: true}
+	return Input{Place: InTurn, Order: Preserved, Streamed: true, OneToOne: true}
 }
 
 // Rewrite implements [Op].

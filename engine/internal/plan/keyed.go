@@ -25,7 +25,7 @@ func (op Sort) Label() (string, string) {
 
 // Input implements [Op].
 func (op Sort) Input(int) Input {
-	in := Input{Place: ByKeys, Keys: op.Keys, Order: Kept, Passed: true}
+	in := Input{Place: ByKeys, Keys: op.Keys, Order: Preserved, Passed: true}
 	switch {
 	case op.Within:
 		in.Place = InPartitions
@@ -64,7 +64,7 @@ func (op Distinct) Label() (string, string) { return "Distinct", list(op.Keys) }
 func (op Distinct) Input(int) Input {
 	in := Input{Place: ByKeys, Keys: Ascending(op.Keys), Order: Used, Passed: true}
 	if op.Alike {
-		in.Order = Kept
+		in.Order = Preserved
 	}
 	return in
 }

@@ -3,7 +3,7 @@
 // A [Node] is an [Op] with its inputs. Operators know columns only by their IDs, and a node may
 // pass on any column of its input. A plan goes through three states:
 //
-//  1. Package build binds the user's calls and SQL into nodes, which never change. A
+//  1. Packages build and query bind the user's calls and SQL into nodes, which never change. A
 //     node's Columns are what the user sees, and a node may have many readers.
 //  2. Package rules copies the nodes of one job into a [Plan] of trees, and rewrites that.
 //     Rows with several readers are a [Share], which each reads through a [Reuse].
@@ -12,20 +12,20 @@
 //
 // The files:
 //
-//	op.go       what every operator declares, and the [Runner] that an executor implements
-//	plan.go     a job's trees, and their unused columns
-//	order.go    where the order of rows matters
-//	ends.go     sources, sinks, and rows that are read again
-//	rows.go     the operators on each row
-//	counted.go  the operators that go by the rows' numbers
-//	keyed.go    sorts, and the first rows of each key
-//	aggregate.go aggregates and windows
-//	calls.go    the operators that give records to a Go function
-//	join.go     joins and unions
-//	exchange.go moving rows between subtasks
-//	loop.go     iterations
-//	store.go     what a DataSet remembers from one job to the next
-//	explain.go, json.go  plans as text
+//	op.go         what every operator declares, and the [Runner] that an executor implements
+//	plan.go       a job's trees, and their unused columns
+//	order.go      where the order of rows matters
+//	ends.go       sources, sinks, and rows that are read again
+//	rows.go       the operators on each row
+//	counted.go    the operators that go by the rows' numbers
+//	keyed.go      sorts, and the first rows of each key
+//	aggregate.go  aggregates and windows
+//	calls.go      the operators that give records to a Go function
+//	join.go       joins and unions
+//	exchange.go   moving rows between subtasks
+//	loop.go       iterations
+//	store.go      what a DataSet remembers from one job to the next
+//	explain.go    plans as text, with json.go
 package plan
 
 import (

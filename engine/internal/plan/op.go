@@ -74,9 +74,9 @@ type Use uint8
 
 // The uses.
 const (
-	Ignored Use = iota // it leaves no trace
-	Kept               // it shows in the order of the operator's rows
-	Used               // it decides which rows the operator gives
+	Ignored   Use = iota // it leaves no trace
+	Preserved            // it shows in the order of the operator's rows
+	Used                 // it decides which rows the operator gives
 )
 
 // An Ordering is the order in which an operator gives its rows.
@@ -101,7 +101,7 @@ const (
 
 // Of returns how much the order of an input matters, given that of the operator's own rows.
 func (u Use) Of(own Seen) Seen {
-	return map[Use]Seen{Ignored: Unseen, Kept: own, Used: Decisive}[u]
+	return map[Use]Seen{Ignored: Unseen, Preserved: own, Used: Decisive}[u]
 }
 
 // Rows stands for a node's rows in whatever form a [Runner] likes.

@@ -14,7 +14,7 @@ import (
 type Plan struct {
 	Roots []*Node
 
-	// Sequential says that a function writes a captured variable, so the job must run sequentially.
+	// Sequential says that a function writes a captured variable, so the job must take one row at a time, in order.
 	Sequential bool
 
 	// Notes are lines for the end of [Plan.Explain].

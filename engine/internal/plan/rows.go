@@ -8,7 +8,7 @@ import (
 )
 
 // rowByRow is the input of an operator that needs nothing but each row.
-var rowByRow = Input{Order: Kept, Passed: true, Streamed: true}
+var rowByRow = Input{Order: Preserved, Passed: true, Streamed: true}
 
 // Project adds columns. Each may be computed from those before it.
 type Project struct {

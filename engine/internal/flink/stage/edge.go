@@ -117,14 +117,14 @@ type sender struct {
 	waiting []*column.Batch // by target
 	blocks  []int32         // how many each has been sent
 
-	dealt   []int
-	shares  [][]int32
-	encoded []byte
+	dealt      []int
+	targetRows [][]int32
+	encoded    []byte
 }
 
 func (e *Edge) newSender() (*sender, error) {
 	port := e.from.port
-	s := &sender{Edge: e, port: port, codec: e.codec(port.Codecs), blocks: make([]int32, e.targets), shares: make([][]int32, e.targets)}
+	s := &sender{Edge: e, port: port, codec: e.codec(port.Codecs), blocks: make([]int32, e.targets), targetRows: make([][]int32, e.targets)}
 	for range e.targets {
 		s.waiting = append(s.waiting, column.NewBatch(e.schema, 0))
 	}
@@ -150,15 +150,15 @@ func (s *sender) add(b *column.Batch) error {
 		return err
 	}
 	for row, target := range s.dealt {
-		s.shares[target] = append(s.shares[target], int32(row))
+		s.targetRows[target] = append(s.targetRows[target], int32(row))
 	}
-	for target, rows := range s.shares {
+	for target, rows := range s.targetRows {
 		if len(rows) == 0 {
 			continue
 		}
 		waiting := s.waiting[target]
 		waiting.AppendRows(b, rows)
-		s.shares[target] = rows[:0]
+		s.targetRows[target] = rows[:0]
 		if waiting.Used() >= blockBytes || waiting.Len >= 8*column.BatchRows {
 			if err := s.flush(target); err != nil {
 				return err
