@@ -238,6 +238,9 @@ func TestHalfAFolderIsNotRead(t *testing.T) {
 		_, err := list(t, "s3://b/"+path)
 		wantError(t, err, "was cut short")
 	}
+	if got := m.objects["to/k=1/0_sluice_unfinished.csv"]; got != unreadableContent {
+		t.Errorf("other programs would read %v", m.objects)
+	}
 
 	m.before = nil
 	at, err := Parse("s3://b/to")

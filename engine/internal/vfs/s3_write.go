@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,8 +39,48 @@ func eachKey(ctx context.Context, keys []entry, do func(entry) error) error {
 // unfinishedMarker is an empty file in a folder whose files are arriving or leaving. Listings refuse such a folder.
 const unfinishedMarker = "_sluice_unfinished"
 
-func (b bucket) markUnfinished(ctx context.Context, dir string) error {
-	return b.newUpload(ctx, join(dir, unfinishedMarker), true).commit()
+// Other programs pass over that marker. For them, the first partition of such a lake has a file which
+// is named like its data and is valid in no format, so that they fail rather than read some of the rows.
+const (
+	unreadableName    = "0" + unfinishedMarker
+	unreadableContent = "\xff\x00\"A write to this folder is under way, or was cut short.\xff"
+)
+
+func isMarker(k entry) bool {
+	return k.name == unfinishedMarker || strings.HasPrefix(path.Base(k.name), unreadableName)
+}
+
+// markersFor returns those of a folder that has these keys, in the order in which they are to be written.
+func markersFor(keys []entry) []entry {
+	markers := []entry{{name: unfinishedMarker}}
+	for _, k := range keys {
+		if extension := dataName().FindString(k.name); extension != "" && strings.Contains(k.name, "/") {
+			return append(markers, entry{name: join(path.Dir(k.name), unreadableName+extension)})
+		}
+	}
+	return markers
+}
+
+func (b bucket) mark(ctx context.Context, dir string, markers []entry) error {
+	for _, m := range markers {
+		u := b.newUpload(ctx, join(dir, m.name), true)
+		if m.name != unfinishedMarker {
+			u.pending = []byte(unreadableContent)
+		}
+		if err := u.commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b bucket) unmark(ctx context.Context, dir string, markers []entry) error {
+	for _, m := range slices.Backward(markers) {
+		if err := b.removeFile(ctx, join(dir, m.name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // move copies, since S3 cannot rename. If a copy fails, the others are removed.
@@ -58,33 +99,33 @@ func (b bucket) move(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	isMarker := func(k entry) bool { return k.name == unfinishedMarker }
-	wasUnfinished := slices.ContainsFunc(keys, isMarker)
+	old := slices.DeleteFunc(slices.Clone(keys), func(k entry) bool { return !isMarker(k) })
 	keys = slices.DeleteFunc(keys, isMarker)
+	markers := markersFor(keys)
 	// A copy that was given up might still land after the clean-up, so those under way run to their end.
 	lasting := context.WithoutCancel(ctx)
-	if err := b.markUnfinished(lasting, to); err != nil {
-		return err
-	}
-	err = eachKey(ctx, keys, func(k entry) error { return b.copy(lasting, join(from, k.name), join(to, k.name), k.size) })
+	err = b.mark(lasting, to, markers)
 	if err == nil {
-		err = b.markUnfinished(lasting, from)
+		err = eachKey(ctx, keys, func(k entry) error { return b.copy(lasting, join(from, k.name), join(to, k.name), k.size) })
 	}
-	if err == nil && !wasUnfinished {
-		err = b.removeFile(lasting, join(to, unfinishedMarker))
+	if err == nil {
+		err = b.mark(lasting, from, markers)
+	}
+	if err == nil && len(old) == 0 {
+		err = b.unmark(lasting, to, markers)
 	}
 	if err != nil {
-		return errors.Join(err, b.removeMarked(lasting, to, keys))
+		return errors.Join(err, b.removeMarked(lasting, to, keys, markers))
 	}
-	return b.removeMarked(lasting, from, keys)
+	return b.removeMarked(lasting, from, keys, append(markers, old...))
 }
 
-// removeMarked removes the keys of a folder and, once they have all gone, its marker.
-func (b bucket) removeMarked(ctx context.Context, dir string, keys []entry) error {
+// removeMarked removes the keys of a folder and, once they have all gone, its markers.
+func (b bucket) removeMarked(ctx context.Context, dir string, keys, markers []entry) error {
 	if err := b.removeKeys(ctx, dir, keys); err != nil {
 		return err
 	}
-	return b.removeFile(ctx, join(dir, unfinishedMarker))
+	return b.unmark(ctx, dir, markers)
 }
 
 // largestCopy is the most that one request copies. It is a variable for the tests' sake.
