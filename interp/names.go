@@ -35,6 +35,7 @@ type namingHost struct {
 }
 
 var _ interface {
+	host.Keeper
 	host.Namer
 	host.Session
 } = namingHost{}

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/sluice/sluice/interp/internal/secrets"
@@ -34,18 +35,29 @@ var usesDatabase = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(Read|Write)Database\(|sql\.Open|(?i:(postgres|postgresql|mysql|mariadb)://)`)
 })
 
-// WithoutPasswords returns code without the passwords that are spelt out in it. It is for a file that keeps
-// cells one by one, and so cannot know their use. An address then takes its password from PGPASSWORD, ~/.pgpass or MYSQL_PWD.
-func WithoutPasswords(code string) string {
-	return withoutAddressPasswords(secrets.Find(code, true).Remove(code))
+// Conceal implements host.Keeper.
+func (h namingHost) Conceal(password, variable string) { h.session.passwords.Add(password, variable) }
+
+// WithoutPasswords returns entries without the passwords that are spelt out in them. It is for a file that keeps entries
+// as they come, and a later one may show a password in an earlier. An address then takes its password from PGPASSWORD, ~/.pgpass or MYSQL_PWD.
+func (s *Session) WithoutPasswords(entries []string) []string {
+	found := secrets.Find(strings.Join(entries, "\n"), true, &s.passwords)
+	cleaned := make([]string, len(entries))
+	for i, entry := range entries {
+		cleaned[i] = withoutAddressPasswords(found.Remove(entry))
+	}
+	return cleaned
 }
 
 // scriptWithoutPasswords is WithoutPasswords for some cells of a whole script, which shows what their variables are for.
-func scriptWithoutPasswords(cells, script string) string {
-	return withoutAddressPasswords(secrets.Find(script, usesDatabase().MatchString(script)).Remove(cells))
+func (s *Session) scriptWithoutPasswords(cells, script string) string {
+	return withoutAddressPasswords(secrets.Find(script, usesDatabase().MatchString(script), &s.passwords).Remove(cells))
 }
 
 func withoutAddressPasswords(code string) string {
+	if !strings.Contains(code, "@") && !strings.Contains(code, "password=") { // the history asks about every entry again and again
+		return code
+	}
 	for _, pattern := range passwordPatterns() {
 		code = pattern.ReplaceAllStringFunc(code, func(address string) string {
 			at := pattern.FindStringSubmatchIndex(address)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestWithoutPasswords(t *testing.T) {
+	s := newSession(t, interp.Options{Native: "off"})
 	for code, want := range map[string]string{
 		`f("postgres://me:p%40ss@db:5432/shop", "a@b")`:     `f("postgres://me@db:5432/shop", "a@b")`,
 		"u := `mysql://me:p@/s#s@db/shop`":                  "u := `mysql://me@db/shop`",
@@ -25,7 +26,7 @@ func TestWithoutPasswords(t *testing.T) {
 		if want == "" {
 			want = code
 		}
-		if got := interp.WithoutPasswords(code); got != want {
+		if got := s.WithoutPasswords([]string{code})[0]; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -65,4 +66,26 @@ func TestSavedScriptHasNoPasswordInAVariable(t *testing.T) {
 	t.Setenv("PGPASSWORD", "later")
 	mustRun(t, s, "%load all.sluice")
 	mustRun(t, s, `if !strings.Contains(shop, ":later@") { panic(shop) }`)
+}
+
+func TestAPasswordThatWasUsedIsLeftOutWhereverItStands(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := newSession(t, interp.Options{Native: "off"})
+	capture(t, &os.Stderr)
+	entries := []string{
+		`parts := []string{"postgres://me", "hush"}`,
+		`shop := strings.Join(parts, ":") + "@/shop?host=" + os.Getenv("NO_SERVER")`,
+		`_ = env.ReadDatabase(shop, "select 1").Err() != nil`,
+	}
+	t.Setenv("NO_SERVER", t.TempDir())
+	for _, entry := range entries {
+		mustRun(t, s, entry)
+	}
+	mustRun(t, s, "%save all.sluice")
+	saved, err := os.ReadFile("all.sluice")
+	for _, text := range []string{string(saved), s.WithoutPasswords(entries)[0]} {
+		if strings.Contains(text, "hush") || !strings.Contains(text, `{"postgres://me", os.Getenv("PGPASSWORD")}`) {
+			t.Errorf("kept %s (%v)", text, err)
+		}
+	}
 }

@@ -32,7 +32,7 @@ func (s *Session) save(in input) error {
 	if why := s.whyNotReplace(path, string(old)); why != "" {
 		return fmt.Errorf("%s %s; choose another name, or remove it first", path, why)
 	}
-	script := scriptWithoutPasswords(s.script, s.script)
+	script := s.scriptWithoutPasswords(s.script, s.script)
 	if err := replaceFile(path, savedHeader+script); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (s *Session) whyNotReplace(path, text string) string {
 		return "was saved by another session"
 	case text != seen:
 		return "has been edited, or saved by another session, since this one last saved or loaded it"
-	case !strings.Contains(scriptWithoutPasswords(s.script, s.script), scriptWithoutPasswords(cells, s.script)):
+	case !strings.Contains(s.scriptWithoutPasswords(s.script, s.script), s.scriptWithoutPasswords(cells, s.script)):
 		return "has lines that this session's script lacks"
 	}
 	return ""

@@ -35,6 +35,7 @@ import (
 	"github.com/sluice/sluice/interp/internal/native"
 	"github.com/sluice/sluice/interp/internal/plugins"
 	"github.com/sluice/sluice/interp/internal/rt"
+	"github.com/sluice/sluice/interp/internal/secrets"
 	"github.com/sluice/sluice/interp/internal/source"
 	"github.com/sluice/sluice/interp/internal/split"
 	"github.com/sluice/sluice/interp/internal/stale"
@@ -96,6 +97,8 @@ type Session struct {
 	scope     *check.Scope
 	linker    *lower.Linker
 	tracker   stale.Tracker
+
+	passwords secrets.Used
 
 	flags      flagDefinitions
 	lastNumber int

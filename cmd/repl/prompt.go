@@ -46,7 +46,7 @@ func prompt(flags *sessionFlags) error {
 	signal.Notify(interrupts, os.Interrupt)
 
 	fmt.Fprintln(os.Stderr, greeting)
-	past, err := history.Open()
+	past, err := history.Open(session.WithoutPasswords)
 	warnHistory(err)
 	lines, err = editor.New(editor.Config{
 		In: keyboard, Out: promptOutput(),
@@ -76,7 +76,7 @@ func prompt(flags *sessionFlags) error {
 			continue
 		}
 		// Saved first, since the entry may be the one that ends the process.
-		warnHistory(past.Add(interp.WithoutPasswords(source)))
+		warnHistory(past.Add(source))
 		if err == nil {
 			ctx, stop := untilInterrupt(interrupts)
 			input.lend()
@@ -85,6 +85,7 @@ func prompt(flags *sessionFlags) error {
 				lines.DropTypedAhead()
 			}
 			stop()
+			warnHistory(past.Clean()) // running it may have shown a password
 		}
 		if errors.Is(err, interp.ErrInterrupted) {
 			input.revoke()

@@ -107,6 +107,14 @@ type Emitter[U any] struct {
 	Full func()
 }
 
+// A Keeper is a Host that stores the user's code, and so must know what to leave out of it.
+type Keeper interface {
+	Host
+
+	// Conceal tells of a database's password, and of the environment's variable that can give it instead.
+	Conceal(password, variable string)
+}
+
 // A Namer is a Host whose user's variables and functions can be named in expressions and queries.
 type Namer interface {
 	Host

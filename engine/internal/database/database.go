@@ -9,6 +9,7 @@
 package database
 
 import (
+	"cmp"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -63,9 +64,18 @@ type DB struct {
 	borrowed  *sql.DB
 	connector func(use) (driver.Connector, error)
 	file      string // of SQLite
+	password  string // of its URL
 }
 
 func (db *DB) String() string { return db.name }
+
+// Password returns the one in the database's URL, or "", and the environment's variable that could give it instead.
+func (db *DB) Password() (password, variable string) {
+	if _, isMySQL := db.dialect.(mySQL); isMySQL {
+		return db.password, "MYSQL_PWD"
+	}
+	return db.password, "PGPASSWORD"
+}
 
 const wantDatabase = "want a *sql.DB, a postgres:// or mysql:// URL, or the path of a SQLite file"
 
@@ -121,7 +131,10 @@ func atURL(address string, open func(*url.URL) *DB) (*DB, error) {
 	if password, stated := u.User.Password(); stated && password == "" { // as in a saved script, which takes it from the environment
 		u.User = url.User(u.User.Username())
 	}
+	password, _ := u.User.Password()
+	password = cmp.Or(password, u.Query().Get("password"))
 	db := open(u)
+	db.password = password
 	shown := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
 	if name := u.User.Username(); name != "" {
 		shown.User = url.User(name)

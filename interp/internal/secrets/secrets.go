@@ -1,11 +1,13 @@
 // Package secrets takes out of Go code the passwords that stand in strings of their own.
 //
-// [Find] tells which variables hold one, by their names or by their place in a database's address, and
-// [Variables.Remove] has the code read those from the environment. It works on tokens, since a script is no Go file.
+// [Find] tells which variables hold one, by their names or because they lead to its place in a database's address (flow.go).
+// [Used] adds the passwords that databases have been given, whichever way they came. [Variables.Remove] has the
+// code read them from the environment. It works on tokens (words.go), since a script is no Go file.
 package secrets
 
 import (
 	"go/token"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,38 +31,80 @@ func lazy(pattern string) func() *regexp.Regexp {
 // secretSettings are the environment's variables that code may set to a secret.
 var secretSettings = []string{"PGPASSWORD", "MYSQL_PWD", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
 
-// Variables are those that hold passwords.
-type Variables struct {
-	settings map[string]string // for each, the environment's variable that takes its place
-	byName   bool              // so does any whose name says so
-	usual    string            // the environment's variable for the code's database
+// Used are the passwords that have been given to databases. It is safe for concurrent use.
+type Used struct{ settings sync.Map }
+
+// Add notes a password, and the environment's variable that takes its place.
+func (u *Used) Add(password, setting string) {
+	if password != "" {
+		u.settings.Store(password, setting)
+	}
 }
 
-// Find returns the variables that code puts where a password goes, and with byName also all that are named like one.
-func Find(code string, byName bool) Variables {
-	v := Variables{settings: map[string]string{}, byName: byName, usual: "PGPASSWORD"}
+// Variables are those that hold passwords.
+type Variables struct {
+	// For each name and each string, the environment's variable that takes its place.
+	names, values map[string]string
+	parameters    map[string][]string // of the code's functions
+	byName        bool                // any whose name says so holds one
+	usual         string              // the environment's variable for the code's database
+}
+
+// Find returns what code lets flow to where a password goes, and with byName also to any name like that of one.
+func Find(code string, byName bool, used *Used) Variables {
+	v := Variables{names: map[string]string{}, values: map[string]string{}, byName: byName, usual: "PGPASSWORD"}
 	if lower := strings.ToLower(code); !strings.Contains(lower, "postgres") && (strings.Contains(lower, "mysql") || strings.Contains(lower, "mariadb")) {
 		v.usual = "MYSQL_PWD"
 	}
-	for value, setting := range v.passwordsIn(scan(code)) {
-		if value.kind == token.IDENT {
-			v.settings[value.text] = setting
+	for password, setting := range used.settings.Range {
+		for _, spelling := range []string{password.(string), url.QueryEscape(password.(string))} {
+			v.values[spelling] = setting.(string)
+		}
+	}
+	words := scan(code)
+	for w, setting := range v.passwordsIn(words) {
+		v.add(w, setting)
+	}
+	v.parameters = words.parameters()
+	flows := words.flows(v.parameters)
+	for known := -1; known < len(v.names); {
+		known = len(v.names)
+		for _, f := range flows {
+			if setting := v.settingOf(f.to); setting != "" {
+				v.add(f.from, setting)
+			}
 		}
 	}
 	return v
+}
+
+func (v Variables) add(w word, setting string) {
+	if w.kind == token.IDENT && v.names[w.text] == "" {
+		v.names[w.text] = setting
+	}
+}
+
+// settingOf returns the environment's variable for a name that holds a password, or "".
+func (v Variables) settingOf(name string) string {
+	unqualified := name[strings.LastIndexByte(name, '.')+1:]
+	if setting := v.names[name]; setting != "" || !v.byName || !passwordName().MatchString(unqualified) {
+		return setting
+	}
+	return v.usual
 }
 
 // Remove returns code with a call of os.Getenv in the place of each password. A constant becomes empty.
 func (v Variables) Remove(code string) string {
 	words := scan(code)
 	found := v.passwordsIn(words)
-	for i := range words {
-		for name, value := range words.assignedAt(i) {
-			if setting, known := v.settings[name]; known {
-				found[value] = setting
-			} else if v.byName && passwordName().MatchString(name) {
-				found[value] = v.usual
-			}
+	for _, f := range words.flows(v.parameters) {
+		if setting := v.settingOf(f.to); setting != "" {
+			found[f.from] = setting
+		}
+	}
+	for _, w := range words {
+		if setting := v.values[w.value()]; setting != "" {
+			found[w] = setting
 		}
 	}
 	for _, w := range slices.Backward(words) {

@@ -36,6 +36,7 @@ func scan(code string) (all words) {
 		pos, kind, text := s.Scan()
 		switch kind {
 		case token.EOF:
+			all.qualifyLocals()
 			return all
 		case token.CONST:
 			constantsAt = depth
@@ -59,14 +60,38 @@ func (all words) at(i int) word {
 	return all[i]
 }
 
-// operandAt returns the name or string that starts at i, also within url.QueryEscape or its kin, and where it ends.
+func depthChange(kind token.Token) int {
+	switch kind {
+	case token.LPAREN, token.LBRACE, token.LBRACK:
+		return 1
+	case token.RPAREN, token.RBRACE, token.RBRACK:
+		return -1
+	}
+	return 0
+}
+
+// closing returns the place of the bracket that closes word i, or the end.
+func (all words) closing(i int) int {
+	for depth := 0; i < len(all); i++ {
+		if depth += depthChange(all[i].kind); depth <= 0 {
+			return i
+		}
+	}
+	return len(all)
+}
+
+// operandAt returns the string, name or called function that starts at i, also within url.QueryEscape or its kin, and where it ends.
 func (all words) operandAt(i int) (operand word, end int) {
 	if all.at(i).text == "url" && strings.HasSuffix(all.at(i+2).text, "Escape") {
 		operand, end = all.operandAt(i + 4)
 		return operand, end + 1
 	}
+	start := i
 	for all.at(i).kind == token.IDENT && all.at(i+1).kind == token.PERIOD { // a field goes by its own name
 		i += 2
+	}
+	if i == start && all.at(i).kind == token.IDENT && all.at(i+1).kind == token.LPAREN {
+		return all[i], all.closing(i+1) + 1
 	}
 	return all.at(i), i + 1
 }
@@ -75,12 +100,7 @@ func (all words) operandAt(i int) (operand word, end int) {
 func (all words) listAt(i int) (list []word) {
 	for start, depth := i, 0; ; i++ {
 		kind := all.at(i).kind
-		switch kind {
-		case token.LPAREN, token.LBRACE, token.LBRACK:
-			depth++
-		case token.RPAREN, token.RBRACE, token.RBRACK:
-			depth--
-		}
+		depth += depthChange(kind)
 		ends := depth < 0 || depth == 0 && kind == token.SEMICOLON || i >= len(all)
 		if !ends && (depth > 0 || kind != token.COMMA) {
 			continue

@@ -22,11 +22,15 @@ const Kept = 5000
 type History struct {
 	entries []string
 	file    *os.File // nil once it has failed
+
+	clean        func(entries []string) []string
+	typed, saved []string // this prompt's entries, and what the file has for each
 }
 
 // Open loads the user's history. Even with an error the History can be used; it then saves nothing.
-func Open() (*History, error) {
-	h := &History{}
+// clean gives the form in which this prompt's entries may be kept.
+func Open(clean func(entries []string) []string) (*History, error) {
+	h := &History{clean: clean}
 	path, err := location()
 	if err != nil {
 		return h, err
@@ -85,14 +89,64 @@ func (h *History) Entries() []string { return h.entries }
 
 // Add saves an entry, unless it repeats the last. Only the first failure is reported.
 func (h *History) Add(entry string) error {
-	if n := len(h.entries); h.file == nil || n > 0 && h.entries[n-1] == entry {
+	h.typed = append(h.typed, entry)
+	return h.Clean()
+}
+
+// Clean saves what has been added, as clean now has it. An entry that it has changed since is wiped out and saved again.
+// Only the first failure is reported.
+func (h *History) Clean() error {
+	if h.file == nil {
 		return nil
 	}
-	h.entries = append(h.entries, entry)
-	_, err := h.file.WriteString(strconv.Quote(entry) + "\n")
+	var err error
+	for i, entry := range h.clean(h.typed) {
+		switch {
+		case i == len(h.saved):
+			h.saved = append(h.saved, entry)
+			err = errors.Join(err, h.append(entry))
+		case entry != h.saved[i]:
+			err = errors.Join(err, h.wipe(h.saved[i]), h.append(entry))
+			h.saved[i] = entry
+		}
+	}
 	if err != nil {
 		_ = h.file.Close()
 		h.file = nil
 	}
 	return err
+}
+
+func lineOf(entry string) string { return strconv.Quote(entry) + "\n" }
+
+func (h *History) append(entry string) error {
+	if n := len(h.entries); n > 0 && h.entries[n-1] == entry {
+		return nil
+	}
+	h.entries = append(h.entries, entry)
+	_, err := h.file.WriteString(lineOf(entry))
+	return err
+}
+
+// wipe puts spaces in the place of an entry, since other prompts may be appending to the file.
+func (h *History) wipe(entry string) error {
+	if info, err := h.file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	data, err := os.ReadFile(h.file.Name())
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(h.file.Name(), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	offset, unwanted := 0, lineOf(entry)
+	for line := range strings.Lines(string(data)) {
+		if line == unwanted && err == nil {
+			_, err = file.WriteAt([]byte(strings.Repeat(" ", len(line)-1)), int64(offset))
+		}
+		offset += len(line)
+	}
+	return errors.Join(err, file.Close())
 }
