@@ -8,7 +8,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	"github.com/sluice/sluice/engine/internal/decimal"
 	"github.com/sluice/sluice/engine/internal/names"
 )
 
@@ -40,6 +42,8 @@ func storeObject(x any, dst Slots) error {
 	case slot.Kind() == reflect.Pointer:
 		slot.Set(reflect.New(dst.Type.Elem()))
 		return storeObject(x, Slots{Type: dst.Type.Elem(), Base: slot.UnsafePointer()})
+	case value.Type() == reflect.TypeFor[json.Number]() && want.IsNumber() && !want.Unmarshals():
+		return storeNumber(x.(json.Number), want, dst)
 	case value.Kind() == reflect.Map && slot.Kind() == reflect.Map:
 		return storeMap(value, slot)
 	case want.UnmarshalsJSON() && !want.Scalar() && !want.Unmarshals() && value.Type().PkgPath() == "":
@@ -57,6 +61,17 @@ func storeObject(x any, dst Slots) error {
 		return valueError(0, "%s does not convert to %s", GoName(value.Type()), GoName(dst.Type))
 	}
 	return nil
+}
+
+// storeNumber stores a number of JSON as it would a decimal. A float also takes a fraction that is too long for one.
+func storeNumber(n json.Number, want *Type, dst Slots) error {
+	if d, err := decimal.Parse(string(n)); err == nil {
+		return Store(single(d), dst)
+	}
+	if f, err := n.Float64(); err == nil && want.Kind == Float && strings.ContainsAny(string(n), ".eE") {
+		return Store(single(f), dst)
+	}
+	return valueError(0, "%s does not fit %s", n, GoName(dst.Type))
 }
 
 // storeAsJSON gives a value that was read from JSON to a variable's own UnmarshalJSON.

@@ -95,7 +95,7 @@ func (f *field) appendAny(v *column.Vector, value any) bool {
 		value = bytes.Clone(x)
 	case string:
 		if f.json {
-			decoded, err := json.Decode([]byte(x))
+			decoded, err := json.DecodeExactly([]byte(x))
 			if err != nil {
 				return false
 			}

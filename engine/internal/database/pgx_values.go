@@ -132,7 +132,7 @@ func decodeUUID(v *column.Vector, data []byte) error {
 }
 
 func decodeJSON(v *column.Vector, data []byte) error {
-	value, err := json.Decode(append([]byte(nil), data...))
+	value, err := json.DecodeExactly(append([]byte(nil), data...))
 	if err != nil {
 		return fmt.Errorf("JSON that cannot be read (%w)", err)
 	}

@@ -68,6 +68,34 @@ func TestReadingChangesNothing(t *testing.T) {
 	})
 }
 
+func TestJSONKeepsItsDigits(t *testing.T) {
+	const text = `{"big":123456789012345678901234567890,"list":[0.1234567890123456789012345678901234567890123,1.5,7],"long":0.12345678901234567891}`
+	everywhere(t, func(p product, db any) {
+		declared := map[string]string{"postgres": "jsonb", "sqlite": "JSON TEXT"}[p.name]
+		if declared == "" { // MariaDB gives text
+			return
+		}
+		p.exec("create table t (j "+declared+")", "insert into t values ('"+text+"')")
+		must(p.T, p.env.ReadDatabase(db, "select j from t").WriteDatabase(db, "t", engine.WriteOptions{Append: true}))
+		rows := p.env.ReadDatabase(db, "select j from t")
+		var written strings.Builder
+		must(p.T, rows.Encode(&written, "jsonl"))
+		if want := strings.Repeat(`{"j":`+text+"}\n", 2); written.String() != want {
+			p.Errorf("got %s, want %s", &written, want)
+		}
+		var typed []struct {
+			J struct {
+				Big, Long engine.Decimal
+				List      []float64
+			}
+		}
+		must(p.T, rows.CollectInto(&typed))
+		if got := fmt.Sprint(typed[0].J); got != "{123456789012345678901234567890 0.12345678901234567891 [0.12345678901234568 1.5 7]}" {
+			p.Errorf("got %s", got)
+		}
+	})
+}
+
 func TestPostgresTypes(t *testing.T) {
 	p := open(t, "postgres")
 	p.exec("drop type if exists mood", "create type mood as enum ('calm')")

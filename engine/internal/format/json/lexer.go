@@ -11,7 +11,9 @@ package json
 import (
 	"bytes"
 	"encoding/binary"
+	stdjson "encoding/json"
 	"fmt"
+	"math"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -34,6 +36,7 @@ type lexer struct {
 	at      int
 	depth   int
 	scratch []byte
+	exact   bool // see DecodeExactly
 }
 
 type syntaxError struct {
@@ -299,15 +302,34 @@ func (l *lexer) value() (_ any, err error) {
 	if i, ok := n.Int(); parsed && ok && n.Whole {
 		return i, nil
 	}
-	if f, ok := n.Float(64); parsed && ok && !n.Whole {
+	if f, ok := n.Float(64); parsed && ok && !n.Whole && (!l.exact || spellsFloat(text, f)) {
 		return f, nil
+	}
+	if l.exact {
+		return stdjson.Number(text), nil
 	}
 	return string(text), nil
 }
 
+// spellsFloat reports whether f, which was read from text, is written with the same digits again.
+func spellsFloat(text []byte, f float64) bool {
+	digits := func(number []byte) []byte {
+		if exponent := bytes.IndexAny(number, "eE"); exponent >= 0 {
+			number = number[:exponent]
+		}
+		return bytes.Trim(bytes.ReplaceAll(number, []byte("."), nil), "-0")
+	}
+	return math.IsNaN(f) || math.IsInf(f, 0) || bytes.Equal(digits(text), digits(strconv.AppendFloat(nil, f, 'e', -1, 64)))
+}
+
 // Decode reads one JSON text as a value of a column of type any.
-func Decode(text []byte) (any, error) {
-	l := &lexer{data: text}
+func Decode(text []byte) (any, error) { return (&lexer{data: text}).only() }
+
+// DecodeExactly is Decode, but a number that neither int64 nor float64 keeps is a json.Number.
+func DecodeExactly(text []byte) (any, error) { return (&lexer{data: text, exact: true}).only() }
+
+// only reads a value that nothing may follow.
+func (l *lexer) only() (any, error) {
 	x, err := l.value()
 	if err == nil && !l.done() {
 		err = l.expected("nothing more")
