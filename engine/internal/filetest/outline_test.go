@@ -33,6 +33,22 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "totals that were rounded", text: body + ` / Total,,38.76`, want: same},
 		{name: "totals first", text: `city,qty,price / Total,23,38.75 / Oslo,3,20.5 / Bern,14,7.25 / Rome,6,11`, want: same},
 		{name: "subtotals", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North total,17,27.75 / Rome,6,11 / South total,6,11 / Total,23,38.75`, want: same},
+		{name: "subtotals in any language", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / Jumla A,17,27.75 / Rome,6,11 / Jumla B,6,11`, want: same},
+		{name: "subtotals and their total", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11 / South,6,11 / Total,23,38.75`, want: same},
+		{name: "a first group of one row", text: `city,qty,price / Oslo,3,20.5 / North,3,20.5 / Bern,14,7.25 / Rome,6,11 / South,20,18.25`, want: same},
+		{name: "a last group with no subtotal", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11 / World,23,38.75`, want: same},
+		{name: "round subtotals", text: `k,n / a,100 / b,200 / Jumla,300 / c,50 / d,70 / Jumla,120`, want: two + `"a" 100 | "b" 200 | "c" 50 | "d" 70`},
+		{name: "subtotals of subtotals", text: `k,n / a,11 / b,25 / p,36 / c,41 / d,7 / q,48 / pq,84 / e,12 / f,15 / r,27 / rr,27 / all,111`,
+			want: two + `"a" 11 | "b" 25 | "c" 41 | "d" 7 | "e" 12 | "f" 15`},
+		{name: "subtotals beside their year", text: `y,k,n / 2023,a,115 / 2023,b,25 / 2023,Jumla,140 / 2024,a,41 / 2024,b,7 / 2024,Jumla,48`,
+			want: `y int64, k string, n int64 | 2023 "a" 115 | 2023 "b" 25 | 2024 "a" 41 | 2024 "b" 7`},
+		{name: "subtotals above their groups", text: `city,qty,price / North,17,27.75 / Oslo,3,20.5 / Bern,14,7.25 / South,6,11 / Rome,6,11 / Grand Total,23,38.75`, want: same},
+		{name: "those under a total", text: `city,qty,price / World,23,38.75 / North,17,27.75 / Oslo,3,20.5 / Bern,14,7.25 / South,6,11 / Rome,6,11`, want: same},
+		{name: "one subtotal", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11`, want: `error: line 4…"North"…subtotal…KeepFooter`},
+		{name: "a subtotal, or equal rows", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11 / Riga,6,11`, want: `error: line 4…subtotal`},
+		{name: "small subtotals", text: `k,n / a,1 / b,3 / Jumla,4 / c,2 / d,5 / Jumla,7`, want: `error: line 4…subtotal`},
+		{name: "two of a thing", text: `k,n,x / a,1,19.99 / b,1,19.99 / c,2,39.98 / d,1,5`, want: `k string, n int64, x float64 | "a" 1 19.99 | "b" 1 19.99 | "c" 2 39.98 | "d" 1 5`},
+		{name: "1, 2, 3 again and again", text: `k,n / lo,1 / mid,2 / hi,3 / lo,1 / mid,2 / hi,3`, want: two + `"lo" 1 | "mid" 2 | "hi" 3 | "lo" 1 | "mid" 2 | "hi" 3`},
 		{name: "totals of amounts", text: `k;n / a;1.204,50 € / b;(4,50 €) / Summe;1.200,00 €`, want: `k string, n decimal(18,2) | "a" 1204.50 | "b" -4.50`},
 		{name: "a count of rows", text: `id,k / 7,a / 9,b / Total rows: 2`, want: `id int64, k string | 7 "a" | 9 "b"`},
 		{name: "totals that do not add up", text: body + ` / Total,25,41`, want: `error: line 5…"Total"…SkipFooter to 1…KeepFooter`},
@@ -50,6 +66,7 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "one sum and one rate", text: body + ` / World,17,38.75`, want: same},
 		{name: "a short sum beside a rate", text: `k,n,x / a,200,1.5 / b,340,2 / c,125,4 / World,665,2.5`, want: `error: line 5…SkipFooter to 1`},
 		{name: "round sums", text: `k,n / a,100 / b,200 / c,300 / Jumla,600`, want: `error: line 5…SkipFooter to 1`},
+		{name: "three times a price", text: `k,n / a,19.99 / b,19.99 / c,19.99 / d,59.97`, want: `error: line 5…SkipFooter to 1`},
 		{name: "doubling", text: `k,n / a,16 / b,16 / c,32 / d,64`, want: two + `"a" 16 | "b" 16 | "c" 32 | "d" 64`},
 		{name: "sums under numbers alone", text: `a,b / 10,20 / 11,21 / 13,27 / 34,68`, want: `error: line 5…SkipFooter to 1`},
 		{name: "totals of a span of years", text: `y,n / 2020,10 / 2021,30 / 2022,17 / 2020-2022,57`, want: `y int64, n int64 | 2020 10 | 2021 30 | 2022 17`},
@@ -101,6 +118,11 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a number like a year", text: `k,n / a,1500 / b,3 /  / c,2024 / d,700`, want: two + `"a" 1500 | "b" 3 | "c" 2024 | "d" 700`},
 		{name: "text after text", text: `name,city / Ann,Oslo /  / product,colour / Hat,Red`, want: `error: line 4…another table…SkipFooter to 2`},
 		{name: "text after padded text", text: `Name,City / Ann,Oslo / , / Name,Pet / Ann,Cat`, want: `error: line 4…another table…SkipFooter to 2`},
+		{name: "text after text like it", text: `Wer,Wo / Ann,Oslo /  / Ware,Farbe / Hut,Rot`, want: `error: line 4…another table…SkipFooter to 2`},
+		{name: "common names after padded text", text: `Who,Where / Ann,Oslo / , / Product,Colour / Hat,Red`, want: `error: line 4…another table`},
+		{name: "text under a padded title", text: `Wer,Wo / Ann,Oslo / , / Waren, / Ware,Farbe / Hut,Rot`, want: `error: line 5…another table`},
+		{name: "known text after a blank line", text: `Wer,Wo / Ann,Oslo /  / Bo,Oslo / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | "Bo" "Oslo" | "Cy" "Rome"`},
+		{name: "a missing row within text", text: `Wer,Wo / Ann,Oslo / , / Bo,Bern / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | - - | "Bo" "Bern" | "Cy" "Rome"`},
 		{name: "a blank line within text", text: `name,city / Ann,Oslo /  / Bo,Bern / Cy,Rome`, want: `name string, city string | "Ann" "Oslo" | "Bo" "Bern" | "Cy" "Rome"`},
 		{name: "files joined end to end", text: `k,n / a,4 / k,n / b,6`, want: two + `"a" 4 | "b" 6`},
 		{name: "a blank line after each row", text: `k,n /  / a,4 /  / b,6 /  / c,1 /  / d,none yet /  / e,2`, want: `k string, n string | "a" "4" | "b" "6" | "c" "1" | "d" "none yet" | "e" "2"`},
@@ -128,6 +150,15 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "missing values in the first row", text: `a,NA / b,2 / c,4`, want: `Column1 string, Column2 int64 | "a" - | "b" 2 | "c" 4`},
 		{name: "a word in the first row", text: `1,pending,2.5 / 2,7,3 / 3,8,4`, want: `Column1 int64, Column2 string, Column3 float64 | 1 "pending" 2.5 | 2 "7" 3 | 3 "8" 4`},
 		{name: "a word before a number in the first row", text: `a,unknown,3 / b,12,4`, want: `Column1 string, Column2 string, Column3 int64 | "a" "unknown" 3 | "b" "12" 4`},
+		{name: "a bound in the first row", text: `Ann,<0.5 / Bo,2 / Cy,4`, want: `Column1 string, Column2 string | "Ann" "<0.5" | "Bo" "2" | "Cy" "4"`},
+		{name: "bounds beside a value", text: `Ann,<1,>9,3 / Bo,2,5,1`, want: `Column1 string, Column2 string, Column3 string, Column4 int64 | "Ann" "<1" ">9" 3 | "Bo" "2" "5" 1`},
+		{name: "bounds that may be names", text: `Oslo,<18,65+ / Bern,2,5`, want: `error: line 1…Header…NoHeader`},
+		{name: "bounds that are names", text: `town,<18,65+ / Bern,2,5`, want: `town string, <18 int64, 65+ int64 | "Bern" 2 5`},
+		{name: "a word for a value in the first row", text: `Ann,free / Bo,2 / Cy,4`, want: `error: line 1…Header…NoHeader`},
+		{name: "one that comes again", text: `Ann,free / Bo,2 / Cy,free / Di,7`, want: `Column1 string, Column2 string | "Ann" "free" | "Bo" "2" | "Cy" "free" | "Di" "7"`},
+		{name: "any word that comes again", text: `Ann,bure / Bo,2 / Cy,bure / Di,7`, want: `error: line 1…Header…NoHeader`},
+		{name: "such a word as a name", text: `Disk,free / sda,2`, want: `Disk string, free int64 | "sda" 2`},
+		{name: "a name that is among its words", text: `word,n / a,2 / word,5`, want: `word string, n int64 | "a" 2 | "word" 5`},
 		{name: "a name before a year", text: `k,code,2020 / b,12,4`, want: `k string, code int64, 2020 int64 | "b" 12 4`},
 		{name: "quantities in the first row", text: `a,12 kg / b,4.5 kg`, want: `Column1 string, Column2 string | "a" "12 kg" | "b" "4.5 kg"`},
 		{name: "foreign dates in the first row", text: `a,5. März 2024 / b,6. April 2024`, want: `Column1 string, Column2 string | "a" "5. März 2024" | "b" "6. April 2024"`},
@@ -176,6 +207,35 @@ func TestPartsOfASplitFile(t *testing.T) {
 	inNewFolder(t, "d/xaa", lines(`day,what,paid / 2024-01-02,tea,$1.50`), "d/xab", lines(`2024-01-03,jam,$2.00 / NA,bun,NA`), "d/xac", lines(`NA,egg,NA`),
 		"d/xad", lines(`paid,what,day / $3.00,ham,2024-01-05`))
 	expect(t, newEnv().ReadCSV("d").Select("what", "paid"), `what string, paid decimal(18,2) | "tea" 1.50 | "jam" 2.00 | "bun" - | "egg" - | "ham" 3.00`)
+}
+
+func TestALaterPartThatStartsWithAWord(t *testing.T) {
+	inNewFolder(t, "d/xaa", lines(`who,paid / Al,1`), "d/xab", lines(`Ann,free / Bo,2`))
+	expect(t, newEnv().ReadCSV("d"), `who string, paid string | "Al" "1" | "Ann" "free" | "Bo" "2"`)
+}
+
+func TestSubtotalsOfGroupsOfAnyLength(t *testing.T) {
+	inNewFolder(t)
+	for _, size := range []int{2, 30, 127, 200} {
+		for _, above := range []bool{false, true} {
+			text, rows := "k,n\n", 0
+			for range 40 {
+				group, sum := "", 0
+				for range size {
+					rows++
+					n := 1000 + rows*7919%9001
+					group, sum = group+fmt.Sprintf("row %c,%d\n", 'a'+rows%26, n), sum+n
+				}
+				if total := fmt.Sprintf("Jumla,%d\n", sum); above {
+					text += total + group
+				} else {
+					text += group + total
+				}
+			}
+			write(t, "t.csv", text)
+			expectCount(t, newEnv().ReadCSV("t.csv"), int64(rows))
+		}
+	}
 }
 
 func TestFoldersThatArePassedOverAreToldOf(t *testing.T) {

@@ -32,6 +32,12 @@ func TestWhatAValueIs(t *testing.T) {
 	}{
 		{name: "each column its own", text: `a;b / 1.799;1,5`, want: `a float64, b float64 | 1.799 1.5`},
 		{name: "points that may part thousands", text: "k\ta / x\t2.500 / y\t12", as: struct{ A float64 }{}, want: `error: column "a"…DecimalComma`},
+		{name: "counts of any size", text: `k;a / x;1.204 / y;345.678`, as: struct{ A float64 }{}, want: `error: column "a"…DecimalComma`},
+		{name: "serial numbers", text: `k;a / x;1.001 / y;1.002 / z;1.003`, as: struct{ A float64 }{}, want: `error: column "a"…DecimalComma`},
+		{name: "points between semicolons", text: `a;b / 1.125;2.5 / 776;1`, want: `a float64, b float64 | 1.125 2.5 | 776 1`},
+		{name: "lakhs", text: "k\ta / x\t1,20,000 / y\t45,000 / z\t12,34,567", want: `k string, a int64 | "x" 120000 | "y" 45000 | "z" 1234567`},
+		{name: "lakhs that may be lists", text: "k\ta / x\t12,34,567", want: `k string, a string | "x" "12,34,567"`},
+		{name: "lakhs by DecimalPoint", text: "k\ta / x\t12,34,567", options: o{DecimalPoint: true}, want: `k string, a int64 | "x" 1234567`},
 		{name: "round amounts", text: `k,a / x,Rp 15.000 / y,Rp 25.000`, want: `k string, a string | "x" "Rp 15.000" | "y" "Rp 25.000"`},
 		{name: "declared beside a list", text: `a,b / 1.125,"1,2"`, as: struct{ A float64 }{}, want: `A float64 | 1.125`},
 		{name: "amounts", text: `k,a,b / x,"$1,204.50",12.5% / y,(12),7%`, want: `k string, a decimal(18,2), b float64 | "x" 1204.50 0.125 | "y" -12.00 0.07`},
@@ -80,6 +86,29 @@ func TestWhatAValueIs(t *testing.T) {
 			expect(t, ds, c.want)
 		})
 	}
+}
+
+func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
+	for column, c := range map[string]struct {
+		sample any
+		want   string
+	}{
+		"12,34,567 / 9,87,654": {0, "a int | 1234567"},
+		"12 426 / 9 791":       {0, "a int | 12426"},
+		"1 204 / 776":          {0, "a int | 1204"},
+		"1 204 / 9,5":          {0.0, "a float64 | 1204"},
+		"9% / 0.5":             {0.0, "a float64 | 0.5"},
+		"9,5 / 10.5":           {"", `a string | "9,5"`},
+	} {
+		inNewFolder(t, "t.csv", strings.ReplaceAll(lines("a / "+column), "\n", "\t1\n"))
+		read := func(types map[string]any) *engine.DataSet {
+			return newEnv().ReadCSV("t.csv", engine.CSVOptions{Header: true, Types: types}).Max("a")
+		}
+		expect(t, read(nil), "error: …Types")
+		expect(t, read(map[string]any{"a": c.sample}), c.want)
+	}
+	inNewFolder(t, "t.csv", lines("k,phone / a,912 345 678 / b,600 111 222"))
+	expect(t, newEnv().ReadCSV("t.csv").Max("phone"), `phone string | "912 345 678"`)
 }
 
 func TestEachFileHasItsOwnNumbers(t *testing.T) {

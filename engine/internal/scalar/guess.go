@@ -3,6 +3,7 @@ package scalar
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 )
 
 // Kind is a guessed type.
@@ -58,6 +59,9 @@ type Guess struct {
 	// Placeholder is the first value such as "-", and NotNumbers says that some other value is no number either.
 	Placeholder string
 	NotNumbers  bool
+	// Spaced has a bit for the length of each number such as 1 204, and NotSpaced says that some value is no number at all.
+	Spaced    uint32
+	NotSpaced bool
 }
 
 // Seen reports whether any value has been added that is not missing.
@@ -82,6 +86,9 @@ func (g *Guess) Add(text []byte, c *Conventions) {
 	} else {
 		fits |= g.addStamp(text)
 	}
+	if fits&asNumber == 0 && !g.NotSpaced {
+		g.addSpaced(text)
+	}
 	if fits == 0 {
 		g.Misfits++
 	} else {
@@ -98,6 +105,25 @@ func (g *Guess) Add(text []byte, c *Conventions) {
 	if g.Example == "" && noNumber && g.RuledOut|asNumber == ^kinds(0) {
 		g.Example = string(text[:min(len(text), 80)])
 	}
+}
+
+// addSpaced notes a whole number with spaces between its thousands. That stays text, since it may be a telephone number.
+func (g *Guess) addSpaced(text []byte) {
+	var n Number
+	g.NotSpaced = !n.Parse(text, Point) || !n.Spaced || text[0] == '+'
+	g.Spaced |= 1 << min(n.Digits, 31)
+}
+
+// ProvenMark returns the decimal mark of a column of numbers, if one of them can be read in no other way, or else 0.
+func (g *Guess) ProvenMark() Mark {
+	switch s := &g.Style; {
+	case g.RuledOut&asNumber != 0:
+	case s.has(provesComma) && !s.mayBeLists():
+		return Comma
+	case s.has(provesPoint):
+		return Point
+	}
+	return 0
 }
 
 func (s *Style) mayHoldNumbers() bool {
@@ -181,6 +207,8 @@ func (g *Guess) Decide(c *Conventions, styles ...Style) Reading {
 		r = g.AsTime(c)
 	case left&asNumber != 0:
 		r = g.asGuessedNumber(c, styles)
+	case !g.NotSpaced && (g.Fits > 0 || bits.OnesCount32(g.Spaced) > 1): // codes would be all of one length
+		r.Doubt = "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
 	case g.Fits > 0 && !g.NotNumbers && g.asGuessedNumber(c, styles).Kind != Text:
 		r.Doubt = fmt.Sprintf("it has %q among its numbers: list such values in Null if they are missing", g.Placeholder)
 	}
@@ -203,6 +231,10 @@ func (g *Guess) asGuessedNumber(c *Conventions, styles []Style) Reading {
 	case left&asDecimal != 0 && seen&(money|bracketed) != 0 && seen&notJustMarks != 0 && all.Digits+all.Places <= mostDigits:
 		r.Kind = Decimal
 		return r
+	case seen&percent != 0:
+		return Reading{Doubt: "it has percentages among other numbers: give the column the type 0.0 in Types if 5% is 0.05"}
+	case seen&provesPoint != 0 && seen&provesComma != 0 && c.Mark == 0:
+		return Reading{Doubt: "it has both decimal points and decimal commas: make them alike with replace(), and cast the result"}
 	default:
 		return Reading{}
 	}
@@ -210,6 +242,9 @@ func (g *Guess) asGuessedNumber(c *Conventions, styles []Style) Reading {
 	for _, s := range g.orOwn(styles) {
 		if c.Mark == 0 && s.mayBeLists() {
 			r.Doubt = "a value such as 1,10 could be a number or a list: set DecimalComma if it is a number"
+		}
+		if c.Mark == 0 && s.mayBeLists() && s.has(lakhs) {
+			r.Doubt = "a value such as 12,34,567 could be a number or a list: set DecimalPoint if it is a number"
 		}
 	}
 	return r

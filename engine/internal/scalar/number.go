@@ -66,11 +66,14 @@ type Number struct {
 	special  float64 // NaN or an infinity, else 0
 	text     []byte
 	mark     Mark
+	lakhs    bool // grouped as in India
 
 	// Whole reports that it was written with no fraction and no exponent.
 	Whole bool
 	// Grouped reports that it was written with thousands separators.
 	Grouped bool
+	// Spaced reports that those are plain spaces, as in codes too.
+	Spaced bool
 	// Code reports that it looks like a code rather than a quantity: it has leading
 	// zeros, or is written like a telephone number or an IP address.
 	Code bool
@@ -107,11 +110,12 @@ func (n *Number) Parse(text []byte, mark Mark) bool {
 			start := i + len(separator)
 			i = n.readDigits(start, false)
 			// In India the groups before the last have two digits, as in 12,34,567.
-			lakhs := i-start == 2 && !threes && (count <= 2 || codeLike) && separator[0] == ',' && bytes.HasPrefix(text[i:], separator)
+			lakhs := i-start == 2 && !threes && (count <= 2 || n.lakhs) && separator[0] == ',' && bytes.HasPrefix(text[i:], separator)
 			if i-start != 3 && !lakhs {
 				return false
 			}
-			count, n.Grouped, threes, codeLike = count+i-start, true, !lakhs, codeLike || lakhs || separator[0] == ' '
+			count, n.Grouped, threes, n.lakhs = count+i-start, true, !lakhs, n.lakhs || lakhs
+			n.Spaced = separator[0] == ' '
 		}
 		if count >= 10 && count <= 12 && string(separator) == "." {
 			_, err := netip.ParseAddr(string(text))
@@ -133,7 +137,7 @@ func (n *Number) Parse(text []byte, mark Mark) bool {
 		n.Digits, n.Places = max(0, n.Digits+int(exponent)), max(0, n.Places-int(exponent))
 		return err == nil
 	}
-	n.Code = n.Code || n.Whole && (codeLike || plus && count >= 8)
+	n.Code = n.Code || n.Whole && (codeLike || n.Spaced || plus && count >= 8)
 	return i == len(text)
 }
 

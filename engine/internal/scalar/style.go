@@ -30,6 +30,8 @@ const (
 	pointMoney                     // a currency whose users write a decimal point
 	money                          // any currency
 	bracketed                      // (12)
+	lakhs                          // 12,34,567, which is also a list of three numbers
+	percent                        // 5%
 	notJustMarks                   // anything else, so that (1), (2) are amounts and no footnote marks
 
 	// These are hints. They count only among the first values, so that they do not depend on how far a job has read.
@@ -41,8 +43,12 @@ const (
 	onePlace   // 1,5
 	paddedZero // 1,50
 	unlikeList // 3,1 or 1,75, where choices would rise and be few
+	small      // 1.204
+	large      // 345.678
+	serial     // 1.002 after 1.001
+	notSerial
 
-	hints      = bare | bareOf3 | bareOver3 | round | notRound | onePlace | paddedZero | unlikeList
+	hints      = bare | bareOf3 | bareOver3 | round | notRound | onePlace | paddedZero | unlikeList | small | large | serial | notSerial
 	hintedRows = 100
 )
 
@@ -50,14 +56,17 @@ const (
 const mostDigits = decimal.MaxDigits
 
 // A Style gathers how the numbers of one column of one file are written. Nothing
-// else has a say in that, but the file's delimiter and the user.
+// else has a say in that, but the file's dialect and the user.
 type Style struct {
 	// Delimiter is the file's, or 0. Those who write a decimal comma put semicolons between fields.
 	Delimiter byte
+	// Points says that this file's writer does not. That only ever lets a value such as 1.125 be what it says.
+	Points bool
 	// Point and Comma are what is known under each decimal mark.
 	Point, Comma Extent
 	Clues        clues
-	Count        uint8 // of values, up to hintedRows
+	Count        uint8  // of values, up to hintedRows
+	Latest       uint32 // the digits of the latest value like 1.204
 }
 
 // An Extent sums up some numbers.
@@ -87,8 +96,10 @@ func (s *Style) add(text []byte) (currency []byte, isNumber bool) {
 	s.Comma.add(&comma, asComma)
 	n, seen := &point, clues(0)
 	switch {
+	case asComma == 0 && point.mayBeList():
+		seen = provesPoint | lakhs
 	case asComma == 0:
-		seen = provesPoint
+		seen = provesPoint | noList
 	case asPoint == 0:
 		n, seen = &comma, provesComma|listClues(&comma)
 	case point.Grouped != comma.Grouped:
@@ -99,17 +110,45 @@ func (s *Style) add(text []byte) (currency []byte, isNumber bool) {
 		if bytes.HasSuffix(point.text, []byte("0")) {
 			seen ^= round | notRound
 		}
+		seen |= s.countClues(uint32(point.digits))
 	case !n.Grouped && n.Whole && n.digits != 0:
 		seen = bare | [...]clues{3: bareOf3, 4: bareOver3}[min(n.Digits, 4)]
 	}
 	if n.Grouped && seen&(likePoint|likeComma) == 0 {
 		seen |= grouped
 	}
+	if n.Percent {
+		seen |= percent
+	}
 	if s.Count == hintedRows {
 		seen &^= hints
 	}
 	s.Clues, s.Count = s.Clues|seen|n.moneyClues(), min(s.Count+1, hintedRows)
 	return n.Currency, true
+}
+
+// countClues says what tells a count such as 1.204 from a measure, given its digits.
+func (s *Style) countClues(digits uint32) (seen clues) {
+	switch {
+	case s.Latest == 0:
+	case digits == s.Latest+1:
+		seen = serial
+	default:
+		seen = notSerial
+	}
+	s.Latest = digits
+	switch {
+	case digits < 10_000:
+		seen |= small
+	case digits >= 100_000:
+		seen |= large
+	}
+	return seen
+}
+
+// mayBeList reports a number in the Indian style whose groups could each be a number.
+func (n *Number) mayBeList() bool {
+	return n.lakhs && n.Whole && !n.negative && n.Currency == nil && !bytes.Contains(n.text, []byte(",0"))
 }
 
 func (n *Number) moneyClues() (seen clues) {
@@ -230,10 +269,13 @@ func (s *Style) mark(stated Mark) (n Notation, assumed bool, doubt string) {
 		mixed := s.has(bare) && !s.has(bareOver3)
 		uneven := mixed && s.has(round)
 		roundMoney := s.has(money) && !s.has(pointMoney) && !s.has(notRound)
+		counts := s.has(small) && s.has(large) || s.has(serial) && !s.has(notSerial)
 		switch {
+		case s.Points && !uneven && !s.has(money):
+			return Notation{Mark: Point}, mixed, ""
 		case semicolons && uneven && separated:
 			return Notation{Mark: Comma, Grouped: true}, true, ""
-		case uneven && (s.Delimiter != ',' || s.has(money)), roundMoney, semicolons && (mixed || s.has(money) || !s.has(notRound)):
+		case uneven && (s.Delimiter != ',' || s.has(money)), roundMoney, semicolons && (mixed || counts || s.has(money) || !s.has(notRound)):
 			return Notation{Mark: Point}, false, pointDoubt
 		}
 		return Notation{Mark: Point}, semicolons || s.has(money) && !s.has(pointMoney), ""
@@ -263,10 +305,10 @@ func (s *Style) wholeNotation(stated Mark) (n Notation, doubt string) {
 // mayBeLists reports values such as 1,3 and 1,10, which could be choices as well as numbers.
 // Between commas they are in doubt until one proves otherwise, and elsewhere only if they all look like that.
 func (s *Style) mayBeLists() bool {
-	if !s.has(provesComma) || s.has(noList) {
+	if !s.has(provesComma|lakhs) || s.has(noList) {
 		return false
 	}
-	return s.Delimiter == ',' || s.has(onePlace) && s.has(paddedZero) && !s.has(unlikeList)
+	return s.has(lakhs) || s.Delimiter == ',' || s.has(onePlace) && s.has(paddedZero) && !s.has(unlikeList)
 }
 
 // Unsure reports that more values could change how those so far are read.

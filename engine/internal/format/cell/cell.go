@@ -23,8 +23,8 @@ type Parser struct {
 	Guessed bool
 	// Narrowed marks a declared decimal or time whose scale, or lack of a zone, comes from the values seen.
 	Narrowed bool
-	// ChecksOwn has it refuse what [column.Type.CheckOwn] does.
-	ChecksOwn bool
+	// Age has it refuse what [column.Type.CheckOwn] does.
+	Age column.Age
 	// Days marks a column of dates that a time.Time field takes. The Zone does not touch them.
 	Days bool
 	// Zone applies to times that state none. Nil is UTC.
@@ -129,7 +129,7 @@ func (p *Parser) number(n *scalar.Number, text []byte) bool {
 		// The first mark of a declared column may come late. One that can be read in just one way is safe.
 		return p.Open && !p.Guessed && n.ParseAmount(text, scalar.Point+scalar.Comma-p.Mark)
 	}
-	if n.Grouped && !p.Grouped && (p.Guessed || n.Whole && n.Digits <= 6) {
+	if n.Grouped && !p.Grouped && (p.Guessed || n.Whole && n.Digits <= 6 && !n.Spaced) {
 		return false
 	}
 	sameCurrency := n.Currency == nil || string(n.Currency) == p.Currency
@@ -225,12 +225,7 @@ func (p *Parser) Append(v *column.Vector, text []byte) bool {
 	return true
 }
 
-func (p *Parser) checkOwn(text []byte) error {
-	if !p.ChecksOwn {
-		return nil
-	}
-	return p.Type.CheckOwn(text, false)
-}
+func (p *Parser) checkOwn(text []byte) error { return p.Type.CheckOwn(text, false, p.Age) }
 
 // appendOwn is Append for a type that reads itself. The type has the last word on a mark such as NA.
 func (p *Parser) appendOwn(v *column.Vector, text []byte) error {

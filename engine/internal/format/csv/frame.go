@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/outline"
 	"github.com/sluice/sluice/engine/internal/format/table"
+	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
 const tooLong = ": is a quote left unclosed? If quotes are plain text in this file, set Quote to engine.NoQuote"
@@ -59,6 +60,7 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 	if err != nil {
 		return nil, err
 	}
+	layout.Points = layout.Delimiter == ';' && hasOnlyPoints(s.rows[head.Body:])
 	line := s.rows[head.First].Line
 	if continues {
 		f.Names = f.FirstNames
@@ -91,6 +93,25 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 	}
 	layout.Above, layout.AboveLines = head.Parts, s.linesOf(head.Parts, file.String())
 	return layout, split.watch(layout, file, s, head, f)
+}
+
+// hasOnlyPoints reports whether some column of the rows is of numbers with a decimal point, and none with a decimal comma.
+func hasOnlyPoints(rows []outline.Row) (found bool) {
+	for k := range outline.UsualWidth(rows) {
+		var g scalar.Guess
+		for _, r := range rows {
+			if k < len(r.Cells) && !g.Hopeless() {
+				g.Add(r.Cells[k].Text, &scalar.Conventions{})
+			}
+		}
+		switch g.ProvenMark() {
+		case scalar.Comma:
+			return false
+		case scalar.Point:
+			found = true
+		}
+	}
+	return found
 }
 
 // settled returns the format for the other files of an input whose first has this head.

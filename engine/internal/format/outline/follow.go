@@ -23,6 +23,7 @@ type Follower struct {
 	columns profiles
 	texts   []textProfile
 	sums    sums
+	groups  groups
 	rows    int // of data
 	spaced  int // of them, those after a gap
 	sparse  int // those with no value, or too few cells
@@ -46,7 +47,7 @@ type Follower struct {
 
 // Follow returns the follower of a table that has so many columns.
 func (h Head) Follow(width int, o Options) *Follower {
-	return &Follower{options: o, header: h.header, width: width, columns: make(profiles, width), texts: make([]textProfile, width), sums: newSums(width)}
+	return &Follower{options: o, header: h.header, width: width, columns: make(profiles, width), texts: make([]textProfile, width), sums: newSums(width), groups: newGroups(width)}
 }
 
 // Done reports that no further row can change the outcome.
@@ -128,6 +129,7 @@ func (f *Follower) place(r Row) {
 	case surelyTotals:
 		f.parts = append(f.parts, part)
 		f.sums.endGroup()
+		f.groups.restart(f.sums.all)
 	case summary:
 		f.pending = append(f.pending, part)
 	case totalsIfLast:
@@ -156,6 +158,7 @@ func (f *Follower) count(r Row) {
 		f.sparse++
 	}
 	f.sums.add()
+	f.groups.add(r, f.sums.figures, hasWord(r) || r.Filled() < f.width)
 }
 
 // isParted reports that a gap or totals come between a row and the data above it.
@@ -188,6 +191,9 @@ type Foot struct {
 func (f *Follower) Finish() (Foot, error) {
 	if f.heading != nil {
 		f.settleHeading(Row{})
+	}
+	if err := f.settleGroups(); err != nil && f.unclear == nil {
+		return Foot{}, err
 	}
 	const mostNotes = 100
 	if f.paddedNotes > mostNotes && f.unclear == nil {
@@ -222,7 +228,7 @@ func (f *Follower) Finish() (Foot, error) {
 
 // Eventful reports that the rows so far call for following the whole file.
 func (f *Follower) Eventful() bool {
-	return f.done || len(f.parts) > 0 || f.sums.first != nil || f.followsTotals() || f.sums.topMayBeTotals()
+	return f.done || len(f.parts) > 0 || f.sums.first != nil || f.followsTotals() || f.sums.topMayBeTotals() || f.groups.suspected()
 }
 
 // Sentinel returns a column in which data seldom has a word or an empty cell, and other rows mostly do, or -1.

@@ -3,6 +3,7 @@ package outline
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -27,6 +28,9 @@ type Head struct {
 	header Row
 }
 
+// ErrHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
+var ErrHeaderInDoubt = errors.New("the row could be the header, or data with a word in place of a value: set Header if it names the columns, or NoHeader if not")
+
 // Find works out the head from the first rows of a file, of which there must be one, and a hundred are enough.
 // It fills in the kinds of their cells.
 func Find(rows []Row, o Options) (Head, error) {
@@ -35,6 +39,12 @@ func Find(rows []Row, o Options) (Head, error) {
 	h.HasHeader, h.Certain = !o.NoHeader && !o.Headless, true
 	if h.HasHeader && !o.Header && o.HeaderRows == 0 {
 		h.HasHeader, h.Certain = c.isHeader()
+		if isData, inDoubt := c.hasStandIns(); h.HasHeader && inDoubt {
+			h.Certain = false
+			return h, fmt.Errorf("line %d: %w", c.Line, ErrHeaderInDoubt)
+		} else if isData {
+			h.HasHeader, h.Certain = false, true
+		}
 	}
 	h.Body, h.Sample = h.First, c.body
 	if h.HasHeader {

@@ -1,6 +1,10 @@
 package outline
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+	"slices"
+)
 
 // mayHead reports a row that could be the header of another table, depending on the row after it.
 func (f *Follower) mayHead(r Row) bool {
@@ -44,9 +48,14 @@ func (f *Follower) expectsYears(r Row) bool {
 	return false
 }
 
-// resemblesHeader reports a row of words that has one of the header's names, or else has its letter case where no data has.
+// commonName matches the text that most often names a column of words.
+var commonName = regexp.MustCompile(`^(?i:(?:\pL+[ _])?(?:id|name|code|key|type|title|description|category|status|value|label|comments?|notes?|` +
+	`product|item|city|country|region|department|role|e-?mail|address|bezeichnung|beschreibung|nom|nombre|nome|naam))$`)
+
+// resemblesHeader is for a row after a gap in a table of words, where no value can tell a header from data.
+// A text that its column has had speaks for data. The name of a column, or the header's letter case, speaks for a header.
 func (f *Follower) resemblesHeader(r Row) bool {
-	alike, unlikeData := 0, 0
+	alike, unlikeData, named := 0, 0, false
 	for k := range f.texts {
 		text, name := r.text(k), f.header.text(k)
 		if len(text) == 0 || len(name) == 0 {
@@ -61,8 +70,21 @@ func (f *Follower) resemblesHeader(r Row) bool {
 		if f.texts[k].cases&letterCase(text) == 0 {
 			unlikeData++
 		}
+		named = named || commonName.Match(text) || slices.ContainsFunc(f.header.Cells, func(c Cell) bool { return bytes.EqualFold(c.Text, text) })
 	}
-	return alike == f.width && unlikeData > 1
+	// A row of bare delimiters is also how a row of missing values is written, so it says less than a blank line.
+	setOff := r.Gap == BlankLine && f.spaced == 0 || len(f.lone) > 0
+	return alike == f.width && unlikeData > 1 || !f.hasKnownText(r) && (named || setOff && (alike == f.width || unlikeData == f.width))
+}
+
+// hasKnownText reports a row with some text that its column has had before.
+func (f *Follower) hasKnownText(r Row) bool {
+	for k := range f.texts {
+		if f.texts[k].has(r.text(k)) {
+			return true
+		}
+	}
+	return false
 }
 
 // settleHeading decides, by the row that follows it, whether the heading starts another table.
@@ -100,8 +122,9 @@ func (f *Follower) settleHeading(next Row) {
 	case namesAll && !f.options.SkipInvalid, !typed && parted && fits && f.resemblesHeader(heading):
 		f.unclear = &part
 	default:
+		isNew := heading.Filled() == f.width && !f.hasKnownText(heading)
 		f.place(heading)
-		if !typed && heading.Gap == BlankLine && parted && f.spaced == 1 {
+		if !typed && heading.Gap != NoGap && parted && f.spaced == 1 && isNew {
 			f.remark("line %d follows an empty line, and was read as data: if another table starts there, set SkipFooter to the number of its lines", heading.Line)
 		}
 	}

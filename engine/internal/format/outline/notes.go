@@ -2,7 +2,9 @@ package outline
 
 import (
 	"bytes"
+	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,7 +17,10 @@ type textProfile struct {
 	// cases has a bit for each letterCase among them, and nearYears says that some number is about as large as a year.
 	cases     uint8
 	nearYears bool
+	seen      []uint32 // a checksum of each text
 }
+
+func (p *textProfile) has(text []byte) bool { return slices.Contains(p.seen, crc32.ChecksumIEEE(text)) }
 
 // letterCase returns one bit: for text that starts with a small letter, is in capitals, starts with one, or has no case.
 func letterCase(text []byte) uint8 {
@@ -39,7 +44,7 @@ func (p *textProfile) add(text []byte) {
 		p.nearYears = p.nearYears || 1000 <= x[0] && x[0] <= 4000 || 1000 <= x[1] && x[1] <= 4000
 		return
 	}
-	p.cases |= letterCase(text)
+	p.cases, p.seen = p.cases|letterCase(text), append(p.seen, crc32.ChecksumIEEE(text))
 	p.longest, p.mostWords = max(p.longest, len(text)), max(p.mostWords, countWords(text))
 	p.marked, p.colons = p.marked || startsLikeNote(text), p.colons || hasKey(text)
 }

@@ -18,9 +18,9 @@
 // a sentence among names. A row without such evidence is data. A row with some, but not
 // enough, is an error that names the option which settles it.
 //
-// [Find] takes the first rows and says where the body starts (head.go, header.go).
+// [Find] takes the first rows and says where the body starts (head.go, header.go, standins.go).
 // A [Follower] is then given the rows from there on, and says where it ends (follow.go,
-// totals.go, notes.go, next.go). Both judge a row by the columns' profiles (profile.go).
+// totals.go, groups.go, notes.go, next.go). Both judge a row by the columns' profiles (profile.go).
 package outline
 
 import (

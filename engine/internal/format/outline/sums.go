@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -65,6 +66,31 @@ func (t *tally) add(x float64) {
 // is reports that x is the sum, but for the rounding of floats.
 func (t *tally) is(x float64) bool { return t.terms > 0 && math.Abs(x-t.sum) <= 1e-11*t.size }
 
+// isNear is a quick test that every x passes which is the sum, or about it.
+func (t *tally) isNear(x float64) bool {
+	return t.terms > 0 && math.Abs(x-t.sum) <= math.Abs(x)/50+1e-11*t.size
+}
+
+// plus returns the tally of the terms of t and then those of later.
+func (t *tally) plus(later tally) tally {
+	later.sum, later.size, later.most = later.sum+t.sum, later.size+t.size, max(later.most, t.most)
+	later.count, later.terms, later.latest = later.count+t.count, later.terms+t.terms, cmp.Or(later.latest, t.latest)
+	return later
+}
+
+func addFigures(tallies [][2]tally, figures []figure) {
+	for k, x := range figures {
+		tallies[k][0].add(x[0])
+		tallies[k][1].add(x[1])
+	}
+}
+
+func addTallies(tallies, later [][2]tally) {
+	for k := range tallies {
+		tallies[k] = [2]tally{tallies[k][0].plus(later[k][0]), tallies[k][1].plus(later[k][1])}
+	}
+}
+
 // isAbout reports that x is the sum, if each term was rounded to a unit before it was written.
 func (t *tally) isAbout(x, unit float64) bool {
 	slack := unit * min(float64(t.terms+1)/2, 1+math.Sqrt(float64(t.terms)))
@@ -113,12 +139,8 @@ func (s *sums) read(r Row, columns profiles) (found bool) {
 
 // add counts the row that was read last.
 func (s *sums) add() {
-	for k, x := range s.figures {
-		for m := range x {
-			s.all[k][m].add(x[m])
-			s.group[k][m].add(x[m])
-		}
-	}
+	addFigures(s.all, s.figures)
+	addFigures(s.group, s.figures)
 	s.groupRows++
 }
 
@@ -164,6 +186,7 @@ func (s *sums) endGroup() {
 func (s *sums) justEnded() bool { return s.ended > 0 && s.groupRows == 0 }
 
 // mayBeSummedBy reports whether a row could be the sum of about count rows: these, some at the end, and those between.
+// It may also be that of a last group, whose like were too long for the start to show one.
 // A sum of terms with both signs could be anything, so it counts only for a row that has just one label.
 func (s *sums) mayBeSummedBy(r Row, end []Row, count float64, oneLabel bool) bool {
 	const few = 10_000 // rows, which are quick to follow
@@ -187,7 +210,8 @@ func (s *sums) mayBeSummedBy(r Row, end []Row, count float64, oneLabel bool) boo
 				signed = true
 				fits = fits || oneLabel && (count < few || math.Abs(x[m]) > size/seen*math.Sqrt(count)/20)
 			} else {
-				fits = fits || size > 0 && math.Abs(x[m]) >= max(start[m].size, leastMean*count/20)
+				ofAll, ofGroup := max(start[m].size, leastMean*count/20), max(start[m].size/2, last[m].size)
+				fits = fits || size > 0 && math.Abs(x[m]) >= min(ofAll, ofGroup)
 			}
 		}
 		switch {

@@ -54,6 +54,7 @@ type proof struct {
 	digits       int // the significant digits of the sums: the more, the less likely a coincidence
 	largest      float64
 	exceeds      bool // some number is nearly a sum, or more
+	varied       bool // some sum has terms that differ: three times a price is a sum too
 	means        int
 	rounded      int // of the others, those that would be sums if the terms were rounded
 }
@@ -79,6 +80,7 @@ func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof)
 			}
 			if isSum {
 				p.terms, p.largest, term = max(p.terms, t.terms), max(p.largest, math.Abs(x[m])), t.latest
+				p.varied = p.varied || math.Abs(t.sum-t.latest*float64(t.terms)) > 1e-9*t.size
 			}
 		}
 		if isSum {
@@ -179,7 +181,7 @@ func isDuration(c Cell) bool   { return duration.Match(c.Text) }
 
 // followsTotals reports that the latest row is totals, or may be.
 func (f *Follower) followsTotals() bool {
-	return f.sums.justEnded() || f.unclear != nil || len(f.pending) > 0 && f.pending[len(f.pending)-1].Role == Totals
+	return f.sums.justEnded() || f.groups.justEnded() || f.unclear != nil || len(f.pending) > 0 && f.pending[len(f.pending)-1].Role == Totals
 }
 
 // judgeLabelled is judgeTotals for a row that calls itself so. That alone is no proof: Total is also a company.
@@ -220,6 +222,8 @@ func (f *Follower) judgeUnlabelled(r Row, p proof) verdict {
 		return totalsIfLast
 	case score >= 5 && shape != likeData:
 		return surelyTotals
+	case score >= 4 && shape == likeData && !p.varied:
+		return unclearIfLast
 	case score >= 4:
 		return totalsIfLast
 	case others == 0 && (score == 3 || p.terms > 2 && p.largest >= 10):

@@ -17,7 +17,7 @@ type plan struct {
 	nested   bool   // its cells hold JSON
 	unseen   bool   // it is text only until a value shows its type
 	required string // the Go type that cannot hold a missing value, or ""
-	mayBeOld bool   // version 1 may have written it, without the methods of its type
+	age      column.Age
 }
 
 // plans returns those of some columns of the schema.
@@ -31,8 +31,8 @@ func (s *Source) plans(columns []int) []*plan {
 		} else if p.from = s.From[i]; !schema[i].Nullable {
 			p.required = t.String()
 		}
-		if c := &s.Columns[p.from]; s.Want != nil && c.Stated == "" && c.Name == schema[i].Name {
-			p.mayBeOld = t.MayBeUnderlying(cell.TypeOf(c.Reading))
+		if c := &s.Columns[p.from]; s.Want != nil && c.Stated == "" {
+			p.age = column.AgeOf(t.MayBeUnderlying(cell.TypeOf(c.Reading)), c.Name == schema[i].Name)
 		}
 		plans[k] = p
 	}
@@ -53,7 +53,7 @@ func (s *Source) parser(p *plan, style scalar.Style) (*cell.Parser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s, column %q: %w", s.Input.Location, c.Name, err)
 	}
-	parser.ChecksOwn, parser.Days = p.mayBeOld, c.Stated == "" && c.Reading.Date
+	parser.Age, parser.Days = p.age, c.Stated == "" && c.Reading.Date
 	parser.Narrowed = s.Want == nil && (p.typ.Kind == column.Decimal || p.typ.Logical == column.DateTime)
 	return parser, nil
 }
@@ -78,7 +78,7 @@ func (s *Source) styleOf(file *openFile, i int) scalar.Style {
 	if styles := s.Styles[file.id]; i < len(styles) && styles[i].Count > 0 {
 		return styles[i]
 	}
-	return scalar.Style{Delimiter: file.Delimiter}
+	return scalar.Style{Delimiter: file.Delimiter, Points: file.Points}
 }
 
 // stylesOf returns the styles of column i in the files that have numbers there.

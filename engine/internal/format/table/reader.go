@@ -257,7 +257,7 @@ func (r *reader) NewCursor() source.Cursor {
 	for _, p := range r.plans {
 		f := &filler{plan: p, null: null, notText: notText, borrow: r.request.Borrow}
 		if p.nested {
-			f.json = json.NewValueParser(p.typ, p.mayBeOld)
+			f.json = json.NewValueParser(p.typ, p.age)
 		}
 		c.fillers = append(c.fillers, f)
 	}

@@ -32,6 +32,8 @@ type Layout struct {
 	Positional bool
 	// Delimiter is the first byte of the file's, or 0. It hints at the decimal mark.
 	Delimiter byte
+	// Points says that the first rows have decimal points, and no decimal comma. Semicolons are then no such hint.
+	Points bool
 	// Notes tell what was decided. Notices are those that the user may well want to overrule.
 	Notes, Notices []string
 	// Shared is a notice about all the files of the input, or "".
