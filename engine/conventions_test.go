@@ -183,6 +183,56 @@ func TestTagsStayWithTheirColumns(t *testing.T) {
 	}
 }
 
+func TestAHiddenFieldStaysHidden(t *testing.T) {
+	type login struct {
+		Name   string
+		Secret string `json:"-"`
+	}
+	env := engine.NewLocalEnvironment()
+	logins, nested := env.FromElements(login{"a", "hush"}), env.FromElements(struct{ Login login }{login{"a", "hush"}})
+	csv := env.ReadCSV(fileOf(t, "t.csv", "name,secret\nb,open\n"))
+	objects := env.ReadJSON(fileOf(t, "t.jsonl", `{"Login":{"Name":"b","Secret":"open"}}`))
+	env.RegisterTable("csv", csv)
+	env.RegisterTable("logins", logins)
+	for name, rows := range map[string]*engine.DataSet{
+		"a union":              csv.Union(logins),
+		"a sorted union":       csv.Union(csv, logins).OrderBy("name").Distinct(),
+		"a union of objects":   objects.Union(nested).OrderBy("Login.Name"),
+		"objects after it":     nested.Union(objects),
+		"a union in SQL":       env.SQL("from csv union all from logins"),
+		"one by name":          env.SQL("select name from csv union by name from logins"),
+		"a subquery":           env.SQL("with t as (select * from logins) select t.* from t, csv"),
+		"a self join in SQL":   env.SQL("select * from logins a, logins b"),
+		"a full join":          csv.FullOuterJoin(logins).On("name", "secret"),
+		"a join's clash":       csv.Cross(logins),
+		"a second clash":       csv.Cross(logins).Cross(logins),
+		"a group":              logins.GroupBy("Name", "Secret").Count(),
+		"a filled column":      logins.FillNull("Secret", "x"),
+		"a nested field alone": nested.Select("Login.Name", "Login.Secret"),
+		"an object less one":   nested.Drop("Login.Name").WithColumn("k", "1"),
+		"a list of objects":    env.FromElements(struct{ Logins []login }{[]login{{"a", "hush"}}}).Unnest("Logins"),
+		"a window":             logins.WithColumn("k", "row_number() over ()"),
+	} {
+		var got strings.Builder
+		if err := rows.Encode(&got, "jsonl"); err != nil || got.Len() == 0 || strings.Contains(got.String(), "hush") {
+			t.Errorf("%s: got %s, %v", name, &got, err)
+		}
+	}
+	if _, got := writtenBy(t, "t.jsonl", csv.Union(logins.Rename("Secret", "secret")).WriteJSON); !strings.Contains(got, "hush") {
+		t.Errorf("a renamed field is still hidden: %s", got)
+	}
+}
+
+func TestAFieldDoesNotLeaveOutAPercentSign(t *testing.T) {
+	rows := engine.NewLocalEnvironment().ReadCSV(fileOf(t, "t.csv", "Cost Total $,Tip %\n10,15\n"))
+	wantError(t, rows.As(struct{ CostTotal, Tip int }{}).Err(), "`col:\"Tip %\"`")
+	type tagged struct {
+		CostTotal int
+		Tip       int `col:"Tip %"`
+	}
+	checkReadings(t, rows, []tagged{{10, 15}})
+}
+
 func TestRecordsThatMarshalThemselves(t *testing.T) {
 	env := engine.NewLocalEnvironment()
 	path, got := writtenBy(t, "spans.jsonl", env.FromElements(span{1, 2}, span{3, 4}).WriteJSON)

@@ -53,6 +53,15 @@ func (v *version) UnmarshalText(text []byte) error {
 	return err
 }
 
+// millis only reads itself.
+type millis time.Duration
+
+func (m *millis) UnmarshalJSON(text []byte) error {
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	*m = millis(time.Duration(n) * time.Millisecond)
+	return err
+}
+
 type points float64
 
 func (p *points) UnmarshalText(text []byte) error {
@@ -90,6 +99,22 @@ func TestVersion1WroteWhatIsUnderneath(t *testing.T) {
 			wantError(t, err, "and another if version 1 wrote it")
 		}
 	}
+
+	// Under another name, or none.
+	for _, rows := range []*engine.DataSet{
+		env.ReadCSV(fileOf(t, "a.csv", "amount\n1234\n")), env.ReadCSV(fileOf(t, "a.csv", "1234\n")), env.ReadJSON(fileOf(t, "a.jsonl", `{"amount":1234}`)),
+	} {
+		name := rows.Schema()[0].Name
+		for _, read := range []*engine.DataSet{
+			rows.As(cents(0)), rows.Rename(name, "Amount").As(amount{}), rows.WithColumn("x", func(c cents) int64 { return int64(c) }, name),
+		} {
+			_, err := read.Collect()
+			wantError(t, err, "and another if version 1 wrote it")
+		}
+	}
+	_, err := env.ReadJSON(fileOf(t, "a.jsonl", `{"prices":[5]}`)).As(nested[0]).Collect()
+	wantError(t, err, "and another if version 1 wrote it")
+	checkReadings(t, env.ReadJSON(fileOf(t, "a.jsonl", `{"took":1500}`)), []struct{ Took millis }{{millis(1500 * time.Millisecond)}})
 
 	// The two remedies.
 	for _, rows := range []*engine.DataSet{csv, jsonl} {

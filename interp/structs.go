@@ -5,6 +5,7 @@ import (
 	"go/format"
 	"go/token"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,9 @@ func (s *Session) declareStruct(in input) error {
 	return err
 }
 
+// unspeakable matches what counts in a column's name and is lost in a field's: a sign such as %, or a gap between digits.
+var unspeakable = regexp.MustCompile(`[%％‰‱'′\p{Sm}]|\p{Pd}\PL*$|^\PL*\p{Pd}| \p{Pd}\S|\pN[^\pL\pN]+\pN|^\PL*\pL[^\pL\pN]+$`)
+
 func (s *Session) structFields(columns []engine.Column) string {
 	alike := map[string]int{}
 	for _, c := range columns {
@@ -46,7 +50,7 @@ func (s *Session) structFields(columns []engine.Column) string {
 	taken := map[string]bool{}
 	for _, c := range columns {
 		name := fieldName(c.Name)
-		tagged := alike[strings.ToLower(name)] > 1
+		tagged := alike[strings.ToLower(name)] > 1 || unspeakable.MatchString(c.Name)
 		if !token.IsExported(name) {
 			name, tagged = "X"+name, true
 		}

@@ -126,6 +126,11 @@ func bindFields(t, row reflect.Type, s column.Schema) (*Binding, error) {
 
 // FieldError says which field of a struct err is about.
 func FieldError(row reflect.Type, field string, err error) error {
+	if absent, ok := errors.AsType[*names.NotFoundError](err); ok {
+		if signed := names.WithSigns(absent.Name, absent.Have); signed != "" {
+			err = fmt.Errorf("no column %q; if %q is meant, tag the field with `col:%q`", absent.Name, signed, signed)
+		}
+	}
 	if row.Name() == "" {
 		return fmt.Errorf("field %s: %w", field, err)
 	}

@@ -209,7 +209,7 @@ func commonField(terms []Term) (column.Field, error) {
 			return *f, fmt.Errorf("column %q is %s in one input and %s in another: give them one type with As", f.Name, f.Type, t.Field.Type)
 		}
 		f.Blank, f.Nullable, f.Doubt = f.Blank && t.Field.Blank, f.Nullable || t.Field.Nullable, cmp.Or(f.Doubt, t.Field.Doubt)
-		f.Tag.Hidden = f.Tag.Hidden || t.Field.Tag.Hidden
+		f.MergeTag(t.Field)
 		if promoted != f.Type {
 			f.Type, f.Go = promoted, nil
 		}

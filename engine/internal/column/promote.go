@@ -66,7 +66,8 @@ func sharedStorage(a, b *Type) *Type {
 	t.Fields = slices.Clone(a.Fields)
 	for k, f := range a.Fields {
 		t.Fields[k].Type = sharedStorage(f.Type, b.Fields[k].Type)
-		same = same && t.Fields[k].Type == f.Type
+		t.Fields[k].MergeTag(b.Fields[k])
+		same = same && t.Fields[k].Type == f.Type && t.Fields[k].Tag == f.Tag
 	}
 	if same {
 		return a
@@ -124,7 +125,9 @@ func promoteStructs(a, b *Type) *Type {
 		if t == nil {
 			return nil
 		}
-		fields = append(fields, Field{Name: f.Name, Type: t, Nullable: true})
+		common := Field{Name: f.Name, Type: t, Nullable: true, Tag: f.Tag}
+		common.MergeTag(b.Fields[other])
+		fields = append(fields, common)
 	}
 	return StructOf(fields)
 }

@@ -47,8 +47,22 @@ func (f *Field) JSON() Tag {
 	if f.Name == f.Tag.Column {
 		return f.Tag
 	}
-	// It was not the user who renamed a column that clashed in a join.
-	return Tag{Hidden: f.Tag.Hidden && strings.HasPrefix(f.Name, f.Tag.Column+"_right")}
+	return Tag{Hidden: f.Tag.Hidden && isMadeOf(f.Name, f.Tag.Column)}
+}
+
+// isMadeOf reports a name that the engine, and not the user, has made of another: for a nested field, or after a clash.
+func isMadeOf(name, original string) bool {
+	if _, suffix, found := strings.Cut("."+name, "."+original+"_"); found {
+		return strings.HasPrefix(suffix, "right") || strings.Trim(suffix, "0123456789_") == ""
+	}
+	return strings.HasSuffix(name, "."+original)
+}
+
+// MergeTag is for a column that takes in the values of another. What JSON hides in either stays hidden.
+func (f *Field) MergeTag(other Field) {
+	if other.JSON().Hidden {
+		f.Tag = Tag{Column: f.Name, Hidden: true}
+	}
 }
 
 // Key returns the column's name in JSON.

@@ -28,9 +28,33 @@ func (t *Type) MayBeUnderlying(guessed *Type) bool {
 	return t.Kind != String
 }
 
+// An Age says how much a column looks like one that version 1 wrote.
+type Age uint8
+
+// The ages.
+const (
+	NotOld    Age = iota
+	MaybeOld      // by the form of its values
+	LikelyOld     // also by its name, which is just that of the Go field
+)
+
+// AgeOf returns the age of a column by those two signs.
+func AgeOf(mayBeUnderlying, namedAsField bool) Age {
+	switch {
+	case !mayBeUnderlying:
+		return NotOld
+	case namedAsField:
+		return LikelyOld
+	}
+	return MaybeOld
+}
+
 // CheckOwn refuses text that is one value of t underneath and another to t's method, unless t writes that other value so.
-// It is for a column with just the name of the Go field, as version 1 would have written it. inJSON says that text is JSON.
-func (t *Type) CheckOwn(text []byte, inJSON bool) error {
+// A type that only reads itself exists for other programs' text, so there the column must be [LikelyOld]. inJSON says that text is JSON.
+func (t *Type) CheckOwn(text []byte, inJSON bool, age Age) error {
+	if age == NotOld || age == MaybeOld && !t.writesItself(inJSON) {
+		return nil
+	}
 	old := t.underlying(text)
 	if old == nil || t.Kind == Time {
 		return nil

@@ -7,7 +7,7 @@
 //
 // A name finds a column ([Index.Find]) if it is the same, or if it has no signs of its own and leaves
 // out only signs that label the column: "CostTotal" finds "Cost Total $", but "Tip" does not find "Tip %".
-// A Go field cannot spell any sign, so it may leave out those as well ([Index.FindField]).
+// A Go field cannot spell a hyphen, so Covid19 also finds "covid-19" ([Index.FindField]).
 //
 // An exact match always comes first, then one that differs only in case. Where nothing is found,
 // [Nearest] suggests what was meant.
@@ -138,6 +138,17 @@ func Same(a, b string) bool { return a == b || spell(a).same(spell(b)) }
 func Differ(a, b string) bool {
 	x, y := spell(a), spell(b)
 	return x.letters == y.letters && x.signs != y.signs && x.signs != "" && y.signs != ""
+}
+
+// WithSigns returns the first of have that differs from name by its signs alone, or "".
+func WithSigns(name string, have []string) string {
+	wanted := spell(name)
+	for _, other := range have {
+		if s := spell(other); s.sameWords(wanted) && s.signs != wanted.signs {
+			return other
+		}
+	}
+	return ""
 }
 
 // Pair lines up two sets of columns: at[i] is the place among found of the column that is the

@@ -28,11 +28,12 @@ func TestRelations(t *testing.T) {
 			{"CostTotal", "Cost Total $"}, {"price", "price (€)"}, {"TempC", "Temp (°C)"}, {"ID", "_id"}, {"PM2_5", "PM2.5"},
 			{"Active", "Active?"}, {"PriceUnit", "Price/Unit"}, {"RevenueTotal", "Revenue - Total"}, {"Order", "Order #"},
 		},
-		fieldFinds: {{"Tip", "Tip %"}, {"lag1", "lag-1"}, {"Age65", "Age 65+"}, {"x1", "x.1"}, {"Age18_24", "age 18-24"}},
+		fieldFinds: {{"lag1", "lag-1"}, {"x1", "x.1"}, {"Age18_24", "age 18-24"}},
 		unrelated: {
 			{"A+", "A-"}, {"A", "A+"}, {"C", "C#"}, {"C#", "C++"}, {"price ($)", "price (€)"}, {"15", "1.5"}, {"1.5", "15"}, {"1.5", "1-5"},
 			{"Tip %", "Tip"}, {"p2_5", "p25"}, {"p25", "p2_5"}, {"lag-1", "lag1"}, {"-1", "1"}, {"1", "-1"}, {".5", "5"}, {"<5", ">5"},
 			{"1_23", "12_3"}, {"_id", "id"}, {"users_id", "user_sid"}, {"$", "€"}, {"", "_"}, {"[0,5)", "(0,5]"}, {"a - b", "a_b"},
+			{"Tip", "Tip %"}, {"Tip", "Tip (%)"}, {"Age65", "Age 65+"}, {"AB", "AB-"}, {"Age5", "Age <5"}, {"Temp5", "Temp -5"},
 			{"a+b", "ab"}, {"a*b", "a/b"}, {"A+ count", "A- count"}, {"m²", "m2"}, {"x'", "x"}, {"👍", "👎"},
 		},
 	} {

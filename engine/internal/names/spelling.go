@@ -17,6 +17,7 @@ type spelling struct {
 	numbers string // the places of the gaps between digits, as in "1.5"
 	signs   string // what the gaps hold besides separators, each with its place
 	vital   bool   // whether a sign changes what the words mean, as "%" does, and "$" does not
+	marked  bool   // whether such a sign is more than a hyphen or point that joins two parts, as in "covid-19"
 }
 
 func spell(name string) spelling {
@@ -40,7 +41,7 @@ func spell(name string) spelling {
 	s.addGap(len(letters), before, string(gap), 0)
 	s.letters = string(letters)
 	if s.letters == "" {
-		s.signs, s.vital = name, true
+		s.signs, s.vital, s.marked = name, true, true
 	}
 	return s
 }
@@ -86,7 +87,8 @@ func (s *spelling) addGap(place int, before rune, gap string, after rune) {
 	}
 	if sign != "" {
 		s.signs += strconv.Itoa(place) + sign + " "
-		s.vital = s.vital || vital
+		joins := inner && slices.Contains([]string{"-", "–", "."}, gap)
+		s.vital, s.marked = s.vital || vital, s.marked || vital && !joins
 	}
 }
 
@@ -110,5 +112,5 @@ func (s spelling) finds(column spelling) bool { return s.fieldFinds(column) && !
 
 // fieldFinds lets no single letter leave out signs, since there they are the name: "A+", "C#".
 func (s spelling) fieldFinds(column spelling) bool {
-	return s.sameWords(column) && s.signs == "" && len(s.letters) > 1
+	return s.sameWords(column) && s.signs == "" && len(s.letters) > 1 && !column.marked
 }

@@ -57,6 +57,7 @@ func lineUp(sides [2]*build.Rows, tree *syntax.SetOp) error {
 			return fmt.Errorf("column %q: %w", first.Name, err)
 		}
 		f.Tag = first.Tag
+		f.MergeTag(cmp.Or(pair[1], first).Field)
 		for i, side := range sides {
 			c := side.Define(f, es[i])
 			c.Blank = f.Blank

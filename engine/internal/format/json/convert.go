@@ -14,11 +14,11 @@ import (
 // A ValueParser reads JSON texts as values of one type. It serves one goroutine.
 type ValueParser struct{ decoder *decoder }
 
-// NewValueParser returns the parser for type t. checksOwn has it heed [column.Type.CheckOwn].
-func NewValueParser(t *column.Type, checksOwn bool) *ValueParser {
+// NewValueParser returns the parser for type t. age is for [column.Type.CheckOwn].
+func NewValueParser(t *column.Type, age column.Age) *ValueParser {
 	// Only values that have been seen can raise a doubt, and here there are none.
 	d, _ := declaredDecoder(nil, column.Field{Type: t, Nullable: true}, "", plainOptions())
-	d.checksOwn = checksOwn
+	d.age = age
 	return &ValueParser{d}
 }
 
@@ -84,7 +84,7 @@ func rereader(from, to column.Field) (*ValueParser, error) {
 		to.Nullable = true // whoever stores a missing value knows better what to say of it
 	}
 	d, err := declaredDecoder(shapeOf("", from.Type), to, "", plainOptions())
-	d.checksOwn = d.mayBeOld && from.Name == to.Name
+	d.age = column.AgeOf(d.mayBeOld, from.Name == to.Name)
 	return &ValueParser{d}, err
 }
 

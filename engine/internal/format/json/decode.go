@@ -32,8 +32,9 @@ type decoder struct {
 	// ownJSON and ownText say that the type reads itself.
 	ownJSON, ownText bool
 	// mayBeOld says that version 1 could have written the values seen, ignoring methods that their type has
-	// or holds. checksOwn says that the present key is also as it would have been: see [column.Type.CheckOwn].
-	mayBeOld, checksOwn bool
+	// or holds. age also heeds the present key: see [column.Type.CheckOwn].
+	mayBeOld bool
+	age      column.Age
 	// file marks the column of each row's file, which the reader fills in.
 	file bool
 
@@ -92,7 +93,7 @@ func declaredDecoder(s *Shape, f column.Field, path string, o *Options) (d *deco
 		optional: tag.Optional(), quoted: tag.Quoted && quotable(t), ownJSON: t.UnmarshalsJSON(), ownText: t.Unmarshals(),
 	}
 	d.mayBeOld = hasConventions(t.Go) && s.mayBeUnderlying(t, o)
-	d.checksOwn = d.mayBeOld && t.Kind == column.Struct
+	d.age = column.AgeOf(d.mayBeOld, t.Kind == column.Struct)
 	switch {
 	case (d.ownJSON || d.ownText) && s.respelt != nil && t.MindsSpelling(s.respelt, true):
 		err = fmt.Errorf("%s does not convert to %s, which minds how it is spelt: %s", strings.TrimSpace(path+" "+s.respelt.String()), t, readAsHint)
@@ -283,10 +284,7 @@ func (d *decoder) decodeOwnJSON(l *lexer, v *column.Vector) error {
 
 // checkOwn refuses JSON that version 1 may have written for another value than the type's method would read.
 func (d *decoder) checkOwn(at int, text []byte) error {
-	if !d.checksOwn {
-		return nil
-	}
-	if err := d.typ.CheckOwn(text, true); err != nil {
+	if err := d.typ.CheckOwn(text, true, d.age); err != nil {
 		return d.refuse(at, fmt.Sprintf("%s %v", chunk.Excerpt(text), err))
 	}
 	return nil
@@ -330,7 +328,7 @@ func (d *decoder) decodeQuoted(l *lexer, v *column.Vector) error {
 
 func (d *decoder) decodeList(l *lexer, v *column.Vector) (err error) {
 	at, n, more := l.at, 0, false
-	d.elem.checksOwn = d.checksOwn && d.elem.mayBeOld
+	d.elem.age = min(d.age, column.AgeOf(d.elem.mayBeOld, true))
 	for more, err = l.enter(']'); more; more, err = l.next(']') {
 		if err := d.elem.decode(l, v.Children[0]); err != nil {
 			return err
@@ -380,7 +378,7 @@ func (d *decoder) decodeInto(l *lexer, out column.Slots) (err error) {
 		}
 	}
 	one := column.New(t, 1)
-	d.elem.checksOwn = d.checksOwn && d.elem.mayBeOld
+	d.elem.age = min(d.age, column.AgeOf(d.elem.mayBeOld, true))
 	if err := d.elem.decode(l, one); err != nil {
 		return err
 	}
@@ -393,7 +391,7 @@ func (d *decoder) decodeMap(l *lexer, m reflect.Value) error {
 	if err != nil || !keyType.Scalar() && !keyType.Unmarshals() {
 		return errors.New("the keys of an object do not fit " + keyType.String())
 	}
-	keys.ChecksOwn = d.checksOwn
+	keys.Age = d.age
 	m.Set(reflect.MakeMap(m.Type()))
 	var more bool
 	for more, err = l.enter('}'); more; more, err = l.next('}') {

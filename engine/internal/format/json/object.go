@@ -179,7 +179,7 @@ func (d *decoder) decodeMember(l *lexer, v *column.Vector, m int) error {
 		truncate(v.Children[k], v.Len)
 	}
 	field := d.fields[k]
-	field.checksOwn = field.mayBeOld && this.key == d.typ.Fields[k].Name
+	field.age = column.AgeOf(field.mayBeOld, this.key == d.typ.Fields[k].Name)
 	return field.decode(l, v.Children[k])
 }
 

@@ -188,7 +188,7 @@ func (s *Source) origin(i int) int {
 func (s *Source) newFiller(f column.Field, origin int) (_ *filler, err error) {
 	out := &filler{field: f, null: s.Null}
 	if t := f.Type; !t.Scalar() && !t.IsDecimal() && !t.Unmarshals() {
-		out.nested = json.NewValueParser(t, false)
+		out.nested = json.NewValueParser(t, column.NotOld)
 	}
 	if s.Zone != nil && f.Type.IsInstant() {
 		out.clocks, _ = cell.Declared(f.Type, &scalar.Guess{}, &scalar.Conventions{Located: true}, s.Zone) // no values, no doubt
