@@ -41,6 +41,7 @@ func TestWhatAValueIs(t *testing.T) {
 		{name: "round amounts", text: `k,a / x,Rp 15.000 / y,Rp 25.000`, want: `k string, a string | "x" "Rp 15.000" | "y" "Rp 25.000"`},
 		{name: "declared beside a list", text: `a,b / 1.125,"1,2"`, as: struct{ A float64 }{}, want: `A float64 | 1.125`},
 		{name: "amounts", text: `k,a,b / x,"$1,204.50",12.5% / y,(12),7%`, want: `k string, a decimal(18,2), b float64 | "x" 1204.50 0.125 | "y" -12.00 0.07`},
+		{name: "a dash for no cents", text: `a;b;c / 1.200,-;CHF 12.–;1.204,- € / 9,50;CHF 9.50;3,50- €`, want: `a float64, b decimal(18,2), c decimal(18,2) | 1200 12.00 1204.00 | 9.5 9.50 -3.50`},
 		{name: "long amounts", text: `a / $1 / -$123456789012345678901.5`, want: `a decimal(38,1) | 1.0 | -123456789012345678901.5`},
 		{name: "mixed currencies", text: `a / $1 / €2`, want: `a string | "$1" | "€2"`},
 		{name: "mixed currencies declared", text: `a / $1 / €2`, as: struct{ A float64 }{}, want: `error: column "a"…both $ and €`},

@@ -13,11 +13,11 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 		return true
 	}
 	var signs Number
-	signed := false
+	signed, dashed := false, false
 	for stripped := true; stripped && len(text) > 0; text = Trim(text) {
 		last := len(text) - 1
 		before, after := currencyBefore(text), currencyAfter(text)
-		minus := minusBefore(text)
+		minus, dashes := minusBefore(text), dashForCents(text, mark)
 		switch {
 		case signs.Currency != nil && string(text) == "-": // how a spreadsheet's accounting format shows 0
 			text = []byte("0")
@@ -33,13 +33,15 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 			signs.Currency, text = text[len(text)-after:], text[:len(text)-after]
 		case !signs.Percent && text[last] == '%':
 			signs.Percent, text = true, text[:last]
+		case dashes > 0:
+			dashed, text = true, text[:len(text)-dashes]
 		case !signed && text[last] == '-' && bytes.IndexByte(text, byte(mark)) >= 0:
 			signed, signs.negative, signs.Bracketed, text = true, true, true, text[:last]
 		default:
 			stripped = false
 		}
 	}
-	isAmount := signs.Currency != nil || signs.Bracketed
+	isAmount := signs.Currency != nil || signs.Bracketed || dashed
 	startsWell := len(text) > 0 && (text[0]-'0' <= 9 || text[0] == byte(mark))
 	if !isAmount && !signs.Percent || signs.Percent && signs.Currency != nil || !startsWell || bytes.ContainsAny(text, "eE") || !n.Parse(text, mark) {
 		return false
@@ -50,6 +52,18 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 		n.exponent, n.Places, n.Whole = n.exponent-2, n.Places+2, false
 	}
 	return true
+}
+
+// dashForCents returns the length of the dashes that end a whole price such as 12,- and are no minus, or 0.
+func dashForCents(text []byte, mark Mark) int {
+	if text[len(text)-1]-'0' <= 9 {
+		return 0
+	}
+	rest := bytes.TrimRight(text, "-–—")
+	if n := len(rest); n < 2 || rest[n-1] != byte(mark) || rest[n-2]-'0' > 9 {
+		return 0
+	}
+	return len(text) - len(rest)
 }
 
 func minusBefore(text []byte) int {

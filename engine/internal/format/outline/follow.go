@@ -143,10 +143,11 @@ func (f *Follower) place(r Row) {
 
 // count adds a row of data to what is known of the body.
 func (f *Follower) count(r Row) {
+	f.groups.add(r, f.sums.figures, f.shape)
 	if f.rows == 0 && f.sums.first == nil && hasWord(r) {
 		f.sums.keepTop(r)
 	}
-	if f.rows < profiledRows {
+	if f.rows < profiledRows && !f.groups.mayHaveEnded() { // a subtotal must not make its like look usual
 		for k := range f.columns {
 			f.columns[k][r.kind(k)]++
 			f.texts[k].add(r.text(k))
@@ -158,7 +159,6 @@ func (f *Follower) count(r Row) {
 		f.sparse++
 	}
 	f.sums.add()
-	f.groups.add(r, f.sums.figures, hasWord(r) || r.Filled() < f.width)
 }
 
 // isParted reports that a gap or totals come between a row and the data above it.

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -32,7 +33,7 @@ const (
 )
 
 // weigh compares a row with the tallies of a group, and returns the evidence that it is their sum.
-func weigh(r Row, figures []figure, group [][2]tally) (m match, score int) {
+func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, score int) {
 	isNear := false
 	for k := 0; k < len(figures) && !isNear; k++ {
 		isNear = group[k][0].isNear(figures[k][0]) || group[k][1].isNear(figures[k][1])
@@ -59,7 +60,7 @@ func weigh(r Row, figures []figure, group [][2]tally) (m match, score int) {
 	if score = exact.score() - others - walk; exact.varied && score > min(others, 1) {
 		return firmMatch, score
 	}
-	if loose := prove(r, figures, group, true); loose.sums > max(0, loose.others-keys) {
+	if loose := prove(r, figures, group, true); loose.sums > max(0, loose.others-keys) || loose.sums > 0 && p.marks(r) {
 		return weakMatch, min(loose.terms-1, 1)
 	}
 	return noMatch, 0
@@ -67,19 +68,35 @@ func weigh(r Row, figures []figure, group [][2]tally) (m match, score int) {
 
 // A pattern is some rows that would be subtotals, and the evidence for that.
 type pattern struct {
-	totals      []Part
-	score, firm int
+	latest             *link
+	count, score, firm int
 	// mark has the words that their labels share, and that no row of data has had since the first.
 	mark    [][]byte
 	longest int // of the groups, in rows
 }
 
+// A link is a subtotal with those before it, which patterns may share.
+type link struct {
+	Part
+	previous *link
+}
+
+func (p *pattern) totals() (parts []Part) {
+	for l := p.latest; l != nil; l = l.previous {
+		parts = append(parts, l.Part)
+	}
+	slices.Reverse(parts)
+	return parts
+}
+
+func (p *pattern) marks(r Row) bool { return slices.ContainsFunc(labelWords(r), p.isMark) }
+
 func (p *pattern) note(r Row, m match, score int) {
 	own := labelWords(r)
-	if len(p.totals) > 0 {
+	if p.count > 0 {
 		own = slices.DeleteFunc(own, func(word []byte) bool { return !p.isMark(word) })
 	}
-	p.totals, p.score, p.mark = append(p.totals, partOf(Totals, r)), p.score+score, own
+	p.latest, p.count, p.score, p.mark = &link{partOf(Totals, r), p.latest}, p.count+1, p.score+score, own
 	if m == firmMatch {
 		p.firm++
 	}
@@ -97,7 +114,7 @@ func (p *pattern) unmark(r Row) {
 }
 
 // isMarked reports a word that sets several subtotals apart from the data.
-func (p *pattern) isMarked() bool { return len(p.totals) > 1 && len(p.mark) > 0 }
+func (p *pattern) isMarked() bool { return p.count > 1 && len(p.mark) > 0 }
 
 func (p *pattern) evidence() int {
 	switch {
@@ -136,35 +153,34 @@ func newClosing(width int) *closing {
 	return &closing{open: make([][2]tally, width), section: make([][2]tally, width), all: make([][2]tally, width)}
 }
 
-// fork returns a copy. It shares the room after c.totals, in which c must not write while the copy is of use.
 func (c *closing) fork() *closing {
 	other := *c
 	other.open, other.section, other.all, other.mark = slices.Clone(c.open), slices.Clone(c.section), slices.Clone(c.all), slices.Clone(c.mark)
 	return &other
 }
 
-func (c *closing) weigh(r Row, figures []figure) (match, int) {
+func (c *closing) weighNext(r Row, figures []figure) (match, int) {
 	if c.openRows > 0 {
-		if m, score := weigh(r, figures, c.open); m != noMatch || len(c.totals) == 0 {
+		if m, score := c.weigh(r, figures, c.open); m != noMatch || c.count == 0 {
 			return m, score
 		}
 		// The last group may have no subtotal of its own.
-		return weighFirmly(r, figures, c.all, c.open)
+		return c.weighWhole(r, figures)
 	}
-	if m, score := weigh(r, figures, c.section); m != noMatch {
+	if m, score := c.weigh(r, figures, c.section); m != noMatch {
 		return m, score
 	}
-	return weigh(r, figures, c.all)
+	return c.weigh(r, figures, c.all)
 }
 
-// weighFirmly is weigh for two groups together. It knows no weak match.
-func weighFirmly(r Row, figures []figure, first, second [][2]tally) (match, int) {
+// weighWhole compares a row with all the data so far. It knows no weak match.
+func (c *closing) weighWhole(r Row, figures []figure) (match, int) {
 	for k, x := range figures {
 		for m := range x {
-			if both := first[k][m].plus(second[k][m]); both.is(x[m]) {
-				all := slices.Clone(first)
-				addTallies(all, second)
-				if found, score := weigh(r, figures, all); found == firmMatch {
+			if both := c.all[k][m].plus(c.open[k][m]); both.is(x[m]) {
+				all := slices.Clone(c.all)
+				addTallies(all, c.open)
+				if found, score := c.weigh(r, figures, all); found == firmMatch {
 					return found, score
 				}
 				return noMatch, 0
@@ -235,7 +251,7 @@ func (o *opening) add(r Row, figures []figure) {
 	addFigures(o.open, figures)
 	o.unmark(r)
 	o.longest++
-	m, score := weigh(*o.head, o.headFigures, o.open)
+	m, score := o.weigh(*o.head, o.headFigures, o.open)
 	if m != noMatch {
 		o.note(*o.head, m, score)
 		addTallies(o.all, o.open)
@@ -250,7 +266,7 @@ func (o *opening) add(r Row, figures []figure) {
 
 // finish returns the pattern, if it has several groups and no row is left over but a grand total. top is a row before them, or nil.
 func (o *opening) finish(top *Row, topFigures []figure) pattern {
-	if o.broken || len(o.totals) < 2 || o.head != nil && o.longest > 0 {
+	if o.broken || o.count < 2 || o.head != nil && o.longest > 0 {
 		return pattern{}
 	}
 	for _, grand := range []struct {
@@ -260,7 +276,7 @@ func (o *opening) finish(top *Row, topFigures []figure) pattern {
 		if grand.row == nil {
 			continue
 		}
-		m, score := weigh(*grand.row, grand.figures, o.all)
+		m, score := o.weigh(*grand.row, grand.figures, o.all)
 		if m == noMatch {
 			return pattern{}
 		}
@@ -271,9 +287,10 @@ func (o *opening) finish(top *Row, topFigures []figure) pattern {
 
 // groups looks for the patterns of subtotals among the rows that are taken for data.
 type groups struct {
-	// strict takes only firm matches for subtotals, and eager, which is nil while they agree, also weak ones.
-	// The one that a firm match bears out replaces the other.
-	strict, eager *closing
+	// A weak match may be a subtotal or data, so both are tried: strict has taken none since the latest firm
+	// match, and each of eager some. The one that the next firm match bears out replaces the others.
+	strict *closing
+	eager  []*closing
 	// The second of these starts below the top row, which may be a grand total.
 	openings [2]opening
 	rows     int
@@ -288,37 +305,38 @@ func newGroups(width int) groups {
 	return g
 }
 
-// add takes the next row. labelled says that it has something besides its numbers.
-func (g *groups) add(r Row, figures []figure, labelled bool) {
+// add takes the next row. Only one that has a word, or is shaped unlike the data, can be a subtotal.
+func (g *groups) add(r Row, figures []figure, shapeOf func(Row) shape) {
+	const mostTried, longestWait = 8, 1000
 	for i := range min(g.rows+1, len(g.openings)) {
 		g.openings[i].add(r, figures)
 	}
 	g.rows++
-	strict, eager, strictScore, eagerScore := noMatch, noMatch, 0, 0
-	if labelled {
-		strict, strictScore = g.strict.weigh(r, figures)
+	var best *closing
+	for i, tried := -1, len(g.eager); i < tried; i++ {
+		c := g.strict
+		if i >= 0 {
+			c = g.eager[i]
+		}
+		if m, score := c.weighNext(r, figures); m != noMatch && (hasWord(r) || shapeOf(r) != likeData) {
+			taken := c.fork()
+			taken.addTotal(r, m, score+shapeOf(r).evidence())
+			if m == weakMatch {
+				g.eager = append(g.eager, taken)
+			} else if best == nil || taken.evidence() > best.evidence() {
+				best = taken
+			}
+		}
+		c.addData(r, figures)
 	}
-	if labelled && g.eager != nil {
-		eager, eagerScore = g.eager.weigh(r, figures)
+	if best != nil {
+		g.strict, g.eager = best, nil
 	}
-	switch {
-	case eager == firmMatch && (strict != firmMatch || eagerScore > strictScore):
-		g.strict, g.eager = g.eager, nil
-		g.strict.addTotal(r, eager, eagerScore)
-		return
-	case strict == firmMatch:
-		g.eager = nil
-		g.strict.addTotal(r, strict, strictScore)
-		return
-	case eager == weakMatch && g.eager.weak < mostWeak:
-		g.eager.addTotal(r, eager, eagerScore)
-	case strict == weakMatch:
-		g.eager = g.strict.fork()
-		g.eager.addTotal(r, strict, strictScore)
-	case g.eager != nil:
-		g.eager.addData(r, figures)
+	g.eager = slices.DeleteFunc(g.eager, func(c *closing) bool { return c.weak > mostWeak || c.openRows > longestWait })
+	if len(g.eager) > mostTried {
+		slices.SortStableFunc(g.eager, func(a, b *closing) int { return cmp.Compare(b.count, a.count) })
+		g.eager = g.eager[:mostTried]
 	}
-	g.strict.addData(r, figures)
 }
 
 // restart is for totals that are plain to see. They sum up all the data so far, so none of that was a subtotal.
@@ -333,18 +351,23 @@ func (g *groups) suspected() bool {
 	return max(g.strict.pattern.evidence(), g.openings[0].evidence(), g.openings[1].evidence()) >= suspectGroups
 }
 
+// mayHaveEnded reports that the latest row is a firm match.
+func (g *groups) mayHaveEnded() bool { return g.strict.openRows == 0 && g.strict.count > 0 }
+
 // justEnded reports that the latest row is likely to be one of several subtotals.
 func (g *groups) justEnded() bool {
-	return g.strict.openRows == 0 && len(g.strict.totals) > 1 && g.strict.evidence() >= provenGroups
+	return g.mayHaveEnded() && g.strict.count > 1 && g.strict.evidence() >= provenGroups
 }
 
 // finish returns the subtotals that are likely, and whether they are proven.
 func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 	c := g.strict
-	if g.eager != nil && g.eager.openRows == 0 {
-		c = g.eager
+	for _, other := range g.eager {
+		if other.openRows == 0 && other.evidence() > c.evidence() {
+			c = other
+		}
 	}
-	score, count := c.evidence(), len(c.totals)
+	score, count := c.evidence(), c.count
 	if g.sure && c.firm > 0 {
 		score, count = score+3, count+1
 	}
@@ -352,10 +375,10 @@ func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 		score = 0
 	}
 	// Only its label can tell a last group of one row and its subtotal from two equal rows of data.
-	totals, proven = c.totals, count > 1 && (c.weak == 0 || c.isMarked())
+	totals, proven = c.totals(), count > 1 && (c.weak == 0 || c.isMarked())
 	for _, p := range []pattern{g.openings[0].finish(nil, nil), g.openings[1].finish(s.top, s.topFigures)} {
 		if p.evidence() > score {
-			totals, score, proven = p.totals, p.evidence(), true
+			totals, score, proven = p.totals(), p.evidence(), true
 		}
 	}
 	if score < likelyGroups {

@@ -11,7 +11,7 @@ var (
 	bound = regexp.MustCompile(`^(?:(?:[<>]=?|[≤≥~≈±]|ca?\. ?|approx\.? ?) ?\p{Sc}?-?\d[\d.,]* ?[%\p{Sc}]?|\p{Sc}?-?\d[\d.,]* ?(?:\+|\*+|[†‡]|\(\pL\)))$`)
 
 	standInWord = regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|nil|void|trace|closed|cancell?ed|withheld|suppressed|confidential|refused|` +
-		`unlimited|varies|sold out|error|undefined|tb[adc]|dn[fsq]|n\.? ?[ad]\.?|n/[dk]|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
+		`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|n\.? ?[ad]\.?|n/[dk]|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
 		`gratis|gratuite?|kostenlos|frei|unbekannt|k\. ?a\.|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
 )
 

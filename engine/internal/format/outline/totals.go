@@ -31,6 +31,9 @@ const (
 	hasOddLabel       // it has a word in a column of values
 )
 
+// evidence is what the shape adds to the score of a row's sums.
+func (s shape) evidence() int { return [...]int{likeData: 0, hasHole: 1, hasOddLabel: 2}[s] }
+
 func (f *Follower) shape(r Row) shape {
 	found := likeData
 	for k := range f.columns {
@@ -207,7 +210,7 @@ func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 // judgeUnlabelled is judgeTotals for a row with sums, and a label in an unknown language or none.
 func (f *Follower) judgeUnlabelled(r Row, p proof) verdict {
 	shape, others := f.shape(r), p.others-p.rounded
-	score := p.score() + [...]int{likeData: 0, hasHole: 1, hasOddLabel: 2}[shape]
+	score := p.score() + shape.evidence()
 	unnamed := shape == likeData && !hasWord(r)
 	// Its other numbers may be averages or rates, but each was also one more chance of a coincidence.
 	outnumbered := shape == likeData && p.sums <= others || shape == hasHole && p.sums < others
