@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -32,6 +33,16 @@ func TestRangeJoinsFormOnlyThePairsThatMatch(t *testing.T) {
 			t.Errorf("%q: %d rows of %d pairs, %v; want %d of as many", c.on, n, pairs.Load(), err, c.want)
 		}
 	}
+}
+
+// Each string is first tried as a column's name, which for these would outlast the test.
+func TestLongTextsAreNotMatchedAsNames(t *testing.T) {
+	long := strings.Repeat("Long name ", 200)
+	numbers := local("1").GenerateSequence(1, 3).WithColumn(long, "Value")
+	inList := "Value in (" + strings.Repeat("0.5, ", 20_000) + "2)"
+	wantEqual(t, collect[int](t, numbers.Filter(inList).Select(strings.ToLower(long))), "[2]")
+	wantEqual(t, collect[bool](t, numbers.OrderBy(inList+" desc").Select(inList)), "[true false false]")
+	wantError(t, numbers.Filter(strings.Repeat("round(1.5 + ", 100_000)).Err(), "nested more than")
 }
 
 // The time for each step or column should hardly grow with their number.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -74,11 +75,20 @@ func (t Term) converted(to *column.Type) Term {
 
 // column finds a column or nested field by its name.
 func (r *Rows) column(name string) (Term, error) {
+	if r.isTooLong(name) {
+		return Term{}, fmt.Errorf("no column %.60q…", name)
+	}
 	ref, err := r.names().Find(name)
 	if err != nil {
 		return Term{}, err
 	}
 	return r.At(ref), nil
+}
+
+// isTooLong reports whether text is far longer than any column's name. Matching a long expression loosely would take minutes.
+func (r *Rows) isTooLong(text string) bool {
+	const slack = 1000 // for nested fields, and for another spelling
+	return len(text) > slack && !slices.ContainsFunc(r.Columns, func(c expr.Column) bool { return len(text) <= len(c.Name)+slack })
 }
 
 // spells reports whether text is a column's name, but for letter case.

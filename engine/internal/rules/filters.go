@@ -207,7 +207,9 @@ func (f pusher) throughFilter(n *plan.Node, op plan.Filter, conditions []conditi
 
 // throughProject keeps a condition on a computed column above it, so that the column is not computed twice for nothing.
 func (f pusher) throughProject(n *plan.Node, op plan.Project, conditions []condition) *plan.Node {
+	const mostHints = 16 // so that a long chain of steps is planned in linear time
 	var down, stay []condition
+	hints := 0
 	for _, c := range conditions {
 		inlined, fits := inline(c.Expr, op.Defs)
 		if fits && inlined == c.Expr {
@@ -218,13 +220,15 @@ func (f pusher) throughProject(n *plan.Node, op plan.Project, conditions []condi
 			continue
 		}
 		stay = append(stay, c)
-		if fits && inlined.CanFail() {
+		if !fits || hints == mostHints {
+			continue
+		}
+		hints++
+		if inlined.CanFail() {
 			inlined = expr.Lenient(inlined)
 		}
 		for _, conjunct := range expr.Conjuncts(expr.Simplify(inlined)) {
-			if fits {
-				down = append(down, condition{Expr: conjunct, hint: true})
-			}
+			down = append(down, condition{Expr: conjunct, hint: true})
 		}
 	}
 	return f.below(n, down, stay)
