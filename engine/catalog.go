@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/engine/internal/aggregate"
 	"github.com/sluice/sluice/engine/internal/bind"
+	"github.com/sluice/sluice/engine/internal/build"
 	"github.com/sluice/sluice/engine/internal/expr"
 	"github.com/sluice/sluice/engine/internal/plan"
 	"github.com/sluice/sluice/engine/internal/window"
@@ -23,7 +24,7 @@ func (e *Environment) RegisterFunction(name string, f any) error {
 	if fn, err := bind.Inspect(f, 0); err != nil || fn.Result < 0 {
 		return fmt.Errorf("RegisterFunction: %w", bind.ShapeError(f, "a function with a fixed number of parameters and one result, and perhaps an error"))
 	}
-	if lower := strings.ToLower(name); expr.HasFunction(lower) || aggregate.Lookup(lower) != nil || window.Lookup(lower) != nil {
+	if lower := strings.ToLower(name); expr.HasFunction(lower) || aggregate.Lookup(lower) != nil || build.LookUpDerived(lower) != nil || window.Lookup(lower) != nil {
 		return fmt.Errorf("RegisterFunction: %s is a function of SQL, which would be called instead: choose another name", lower)
 	}
 	e.functions.Store(name, f)

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/sluice/sluice/engine/internal/aggregate"
+	"github.com/sluice/sluice/engine/internal/build"
 	"github.com/sluice/sluice/engine/internal/expr"
 	"github.com/sluice/sluice/engine/internal/syntax"
 	"github.com/sluice/sluice/engine/internal/window"
@@ -27,6 +28,15 @@ func SQLFunctions() (all []SQLFunction) {
 	}
 	for _, f := range aggregate.Functions() {
 		all = append(all, SQLFunction{f.Name, slices.Clone(f.Aliases), "Aggregates", []string{f.Usage}, f.Help})
+	}
+	for _, f := range build.DerivedAggregates {
+		plain := slices.IndexFunc(all, func(other SQLFunction) bool { return other.Name == f.Name })
+		if plain < 0 {
+			all = append(all, SQLFunction{f.Name, slices.Clone(f.Aliases), "Aggregates", []string{f.Usage}, f.Help})
+			continue
+		}
+		all[plain].Usage = append(all[plain].Usage, f.Usage)
+		all[plain].Help += " With n: " + strings.ToLower(f.Help[:1]) + f.Help[1:]
 	}
 	for _, f := range window.Functions() {
 		all = append(all, SQLFunction{f.Name, slices.Clone(f.Aliases), "Windows", []string{f.Usage}, f.Help})

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,8 +46,28 @@ func (c *catalog) Table(name string) (*plan.Node, error) {
 }
 
 // File implements [query.Tables].
-func (c *catalog) File(path, format string) (*plan.Node, error) {
-	return c.remembered(format+" file "+path, func() (*DataSet, error) { return c.set.env.readPath(path, format) })
+func (c *catalog) File(file query.File) (*plan.Node, error) {
+	return c.remembered(fmt.Sprintf("%#v", file), func() (*DataSet, error) { return c.set.env.readFile(file) })
+}
+
+// Labels implements [query.Tables].
+func (c *catalog) Labels(place, most int, bind func(*build.Step, query.Tables) (*plan.Node, error)) ([]string, error) {
+	key := fmt.Sprint("labels ", place)
+	if labels, known := c.set.call.named[key].([]string); known {
+		return labels, nil
+	}
+	rows, err := c.set.env.newDataSet(call{step: build.Step{Call: "Pivot"}, bind: func(s *build.Step, _ []*plan.Node) (*plan.Node, error) {
+		return bind(s, s.Catalog.(*catalog))
+	}}).Preview(most)
+	if err != nil {
+		return nil, err
+	}
+	var labels []string
+	for _, row := range rows.Values {
+		labels = append(labels, fmt.Sprint(row[0]))
+	}
+	c.set.call.named[key] = labels
+	return labels, nil
 }
 
 // remembered returns the rows that find gives the first time that it is asked for a key.
@@ -84,6 +103,9 @@ func (e *Environment) findTable(name string) (*DataSet, error) {
 	case variable != nil:
 		return nil, fmt.Errorf("%s is %s, and a table must be a DataSet: for a slice, use env.FromCollection", name, bind.TypeName(variable))
 	}
+	if at, err := vfs.Parse(name); err == nil && formats[at.Extension()] != "" { // as in from "trips.csv"
+		return e.readFile(query.File{Path: name})
+	}
 	var known []string
 	if namer, ok := e.currentHost().(host.Namer); ok {
 		known, _ = namer.Names()
@@ -109,45 +131,4 @@ func lookUpTable(namer host.Namer, name string) (any, error) {
 		return nil, nil
 	}
 	return namer.Lookup(tables[0])
-}
-
-// formats gives the format of each extension.
-var formats = map[string]string{
-	".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet", ".xlsx": "xlsx",
-}
-
-// readPath reads a path in a format, or in that of its extension.
-func (e *Environment) readPath(path, format string) (*DataSet, error) {
-	at, err := vfs.Parse(path)
-	if err != nil {
-		return nil, err
-	}
-	format = cmp.Or(format, formats[at.Extension()])
-	if format == "" {
-		if format, err = e.formatOfFiles(at); err != nil {
-			return nil, err
-		}
-	}
-	switch format {
-	case "csv":
-		return e.ReadCSV(path), nil
-	case "json":
-		return e.ReadJSON(path), nil
-	case "parquet":
-		return e.ReadParquet(path), nil
-	}
-	return e.ReadXLSX(path), nil
-}
-
-// formatOfFiles returns the one format that the files of a folder, a pattern or a zip file have.
-func (e *Environment) formatOfFiles(at vfs.Location) (string, error) {
-	files, err := at.Files(e.callContext(), false)
-	if err != nil {
-		return "", err
-	}
-	format := formats[files[0].Extension()]
-	if format == "" || slices.ContainsFunc(files, func(f vfs.File) bool { return formats[f.Extension()] != format }) {
-		return "", fmt.Errorf("the name %s does not tell its format: end it as the files do, as in 'logs/*.csv', or write read_csv(...), read_json(...) or read_parquet(...)", at)
-	}
-	return format, nil
 }

@@ -96,6 +96,7 @@ func TestComplete(t *testing.T) {
 		{"%doc DataSet.FlatM", "FlatMap"},
 		{"%doc FillG", "FillGaps"},
 		{`env.GenerateSequence(1, 9).GroupBy("Value % 2 as odd").Pivot("Value", "count(*)").OrderBy("`, "odd"},
+		{`env.SQL("pivot trips on city").OrderBy("`, ""},
 		{"%time trips.Cou", "Count"},
 		{"%load da", "data/"},
 		{"!cat data/t", "data/trips.csv"},

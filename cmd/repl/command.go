@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -99,6 +100,20 @@ func sqlCommand(flags *sessionFlags) *cobra.Command {
 			return query(flags, args[0])
 		},
 	}
+}
+
+// withCommentsAsText puts a space before a query that begins with a -- comment, which would be taken for a flag.
+func withCommentsAsText(root *cobra.Command, args []string) []string {
+	if called, _, _ := root.Find(args); called.Name() != "sql" {
+		return args
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
+			args[i] = " " + arg
+		}
+	}
+	return args
 }
 
 func kernelCommand(flags *sessionFlags) *cobra.Command {

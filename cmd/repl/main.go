@@ -37,7 +37,7 @@ func main() {
 // run returns the exit status of a call. Any error but an exitStatus is a wrong call.
 func run(args []string, stderr io.Writer) int {
 	root := newCommand()
-	root.SetArgs(args)
+	root.SetArgs(withCommentsAsText(root, args))
 	called, err := root.ExecuteC()
 	if err == nil {
 		return 0

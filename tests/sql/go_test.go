@@ -78,6 +78,7 @@ func TestGoFunctions(t *testing.T) {
 	wantRows(t, env, "select w from unnest(words('a b')) w", "a; b")
 	wantRows(t, env, "select next() as n, n + 0, n in (select n)", "1 | 1 | true")
 	wantRows(t, env, "with once as (select next() as n) select a.n, b.n from once a, once b", "2 | 2")
+	wantRows(t, env, "select unnest({'a': next(), 'b': 0}), max(next(), 1)", "4 | 0 | [3]")
 	wantError(t, ask(env, "select checked_pay(pay) from emp where id = 1").err, "100 is too much")
 	wantError(t, env.SQL("select bnad(pay) from emp").Err(), "did you mean band?")
 	wantError(t, env.SQL("select band(pay, 1) from emp").Err(), "band takes 1 arguments")
@@ -110,6 +111,7 @@ func TestPathsAreTables(t *testing.T) {
 	for _, table := range []string{
 		"'d.csv'", "'d.csv.gz'", "'d.jsonl.gz'", "'D.PARQUET'", "'d.xlsx'", "'d.tsv'", "'d.zip'", "'d.zip/d.csv'", "'parts'", "'parts/*.csv'", "'parts/*'",
 		"'lake'", "'lake/'", "'lake/*/*.parquet'", "'lake/**/*.parquet'", "read_csv('d.dat')", "read_parquet('lake')", "read_json_auto('d' || '.jsonl.gz')", "read_xlsx('d.xlsx')",
+		`"d.csv"`, "d.csv.gz",
 	} {
 		wantRows(t, env, "select sum(dept) from "+table+" where city = 'Oslo'", "40")
 	}
@@ -118,6 +120,16 @@ func TestPathsAreTables(t *testing.T) {
 	wantError(t, env.SQL("from 'd.dat'").Err(), "does not tell its format")
 	wantError(t, env.SQL("from 'd.*'").Err(), "does not tell its format")
 	wantError(t, env.SQL("from 'absent.csv'").Err(), "absent.csv")
+}
+
+func TestReadersTakeOptions(t *testing.T) {
+	env := engine.NewLocalEnvironment()
+	t.Chdir(t.TempDir())
+	succeed(t, os.WriteFile("a.txt", []byte("title\nn\tzip\n1\t\"7\"\nNA\t8\n"), 0o600), os.WriteFile("b.csv", []byte("a;b\nc;d\n"), 0o600))
+	wantRows(t, env, `select n + 1, zip from read_csv('a.txt', skip = 1, delim = '\t', nullstr = 'NA', quote = '')`, `2 | "7"; NULL | 8`)
+	wantRows(t, env, "select typeof(zip), filename from read_csv('a.txt', skip := ?, all_varchar := true, filename := true) limit 1", "string | a.txt", 1)
+	wantRows(t, env, "select p from read_csv('b.csv', sep = ';', header = false, names = ['p', 'q'])", "a; c")
+	wantRows(t, env, "select (select count(*) from read_csv('b.csv', header = true)), (select count(*) from read_csv('b.csv', header = false))", "1 | 2")
 }
 
 func zipped(archive, member string) error {
@@ -135,6 +147,7 @@ func TestQueriesFollowAWiderType(t *testing.T) {
 	t.Chdir(t.TempDir())
 	succeed(t, os.WriteFile("late.csv", []byte("n\n"+strings.Repeat("1\n", 1<<20)+"0.5\n"), 0o600))
 	wantRows(t, engine.NewLocalEnvironment(), "select sum(n), (select min(n) from 'late.csv') from 'late.csv'", "1048576.5 | 0.5")
+	wantRows(t, engine.NewLocalEnvironment(), "pivot 'late.csv' on n using sum(n)", "0.5 | 1048576")
 }
 
 func TestSeriesAreNotHeld(t *testing.T) {

@@ -36,7 +36,7 @@ func TestTranscripts(t *testing.T) {
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, home...), "SLUICE="+sluice, "NOT_A_CLUSTER="+notACluster.Listener.Addr().String())
+			env.Vars = append(append(env.Vars, home...), "SLUICE="+sluice, "NEWLINE=\n", "NOT_A_CLUSTER="+notACluster.Listener.Addr().String())
 			sample, err := os.ReadFile(filepath.Join(root, "notebooks", "data", "trips.csv"))
 			if err != nil {
 				return err

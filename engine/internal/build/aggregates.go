@@ -88,6 +88,7 @@ func typed(c plan.Call, rows *Rows, resultType func(*plan.Layout, plan.Call) (*c
 	bound.Column = newColumn(column.Field{Name: c.Text, Type: t, Nullable: !neverMissing})
 	if err == nil && len(c.Args) > 0 && t == c.Args[0].Type {
 		bound.Column.Doubt = c.Args[0].Doubt
+		bound.Column.Blank = blank == 0 && c.Args[0].IsNullConstant() && fn != nil // as in min(null)
 	}
 	return bound, err
 }
@@ -194,7 +195,15 @@ func (s *Scope) aggregateCall(tree *syntax.Call) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.groups.Add(c)
+	if derivedFor(c) != nil { // which may read an argument twice
+		for i, arg := range c.Args {
+			if arg.HasEffects() {
+				c.Args[i] = s.groups.rows.Ref(arg)
+			}
+		}
+		c.Filter = s.groups.rows.Ref(c.Filter)
+	}
+	return derive(c, s.groups.Add)
 }
 
 // lookUp returns what finds the names within an aggregate's arguments.
@@ -224,7 +233,7 @@ func (s *Scope) call(tree *syntax.Call) (c plan.Call, err error) {
 		return c, fmt.Errorf("%s takes no *: name a column", c.Func)
 	}
 	fn := aggregate.Lookup(c.Func)
-	if fn == nil {
+	if fn == nil || derivedFor(c) != nil {
 		return c, nil
 	}
 	c.Func = fn.Name
@@ -240,8 +249,30 @@ func (s *Scope) call(tree *syntax.Call) (c plan.Call, err error) {
 		c.Args[0], err = expr.Cast(c.Args[0], column.StringType)
 	case c.Func == "count_if":
 		c.Args[0], err = expr.Condition(c.Args[0])
+	case strings.HasPrefix(c.Func, "quantile_") && len(c.Order) == 1 && c.Order[0].Desc:
+		c.Params = fromGreatest(c.Params)
 	}
 	return c, err
+}
+
+// fromGreatest returns quantiles, or lists of them, as they are in descending order. A negative one counts from the greatest value.
+func fromGreatest(quantiles []any) (reversed []any) {
+	for _, q := range quantiles {
+		switch list, isList := q.([]any); {
+		case isList:
+			q = fromGreatest(list)
+		case q == 0.0 || q == int64(0):
+			q = 1.0
+		case q == int64(1):
+			q = -1.0
+		default:
+			if share, is := q.(float64); is {
+				q = -share
+			}
+		}
+		reversed = append(reversed, q)
+	}
+	return reversed
 }
 
 func callText(c plan.Call, star bool) string {

@@ -9,6 +9,7 @@
 //	terms.go      a string as a column or an expression
 //	scope.go      the names, parameters and functions of an expression
 //	aggregates.go, windows.go  their calls in expressions
+//	derived.go    aggregates that are formulas of others
 //	functions.go  Go functions, and the verbs that take one
 //	columns.go    the verbs that reshape each row
 //	as.go         sources, and records of a Go type

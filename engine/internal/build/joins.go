@@ -184,10 +184,10 @@ func RangeOf(condition *expr.Expr, left, right *plan.Node) (plan.Range, error) {
 	mirrored := map[string]string{"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 	if condition.Kind == expr.FuncCall && mirrored[condition.Name] != "" {
 		x, y, comparison := condition.Args[0], condition.Args[1], condition.Name
-		if readsOnly(y, left) {
+		if readsSide(y, left, right) {
 			x, y, comparison = y, x, mirrored[comparison]
 		}
-		if readsOnly(x, left) && readsOnly(y, right) {
+		if readsSide(x, left, right) && readsSide(y, right, left) {
 			unified, err := expr.Unify(x, y)
 			if err != nil {
 				return plan.Range{}, err
@@ -198,11 +198,13 @@ func RangeOf(condition *expr.Expr, left, right *plan.Node) (plan.Range, error) {
 	return plan.Range{}, fmt.Errorf("%s must compare a value of the left side with one of the right, by <, <=, > or >=", condition)
 }
 
-// readsOnly reports whether e reads no columns but those of n.
-func readsOnly(e *expr.Expr, n *plan.Node) bool {
-	only, ids := true, plan.IDs(n.Columns)
-	e.Walk(func(e *expr.Expr) { only = only && (e.Kind != expr.ColumnRef || slices.Contains(ids, e.ID)) })
-	return only
+// readsSide reports whether e reads columns of one side of a join, and none of the other.
+func readsSide(e *expr.Expr, side, other *plan.Node) bool { return reads(e, side) && !reads(e, other) }
+
+func reads(e *expr.Expr, n *plan.Node) (found bool) {
+	ids := plan.IDs(n.Columns)
+	e.Walk(func(e *expr.Expr) { found = found || e.Kind == expr.ColumnRef && slices.Contains(ids, e.ID) })
+	return found
 }
 
 // join binds all that says which pairs match.

@@ -168,6 +168,9 @@ func (s *Scope) FunctionNames(goPackage string) (all []string) {
 	for _, f := range aggregate.Functions() {
 		all = append(all, f.Name)
 	}
+	for _, f := range DerivedAggregates {
+		all = append(all, f.Name)
+	}
 	for _, f := range window.Functions() {
 		all = append(all, f.Name)
 	}
@@ -221,7 +224,10 @@ func (s *Scope) isTableOfValues(e syntax.Expr) bool {
 func FunctionName(c *syntax.Call) string { return strings.ToLower(strings.Join(c.Name, ".")) }
 
 // IsAggregate reports whether a call is of an aggregate function, over a window or not.
-func IsAggregate(c *syntax.Call) bool { return aggregate.Lookup(FunctionName(c)) != nil }
+func IsAggregate(c *syntax.Call) bool {
+	name := FunctionName(c)
+	return aggregate.Lookup(name) != nil || LookUpDerived(name) != nil
+}
 
 func (s *Scope) exprs(trees []syntax.Expr) (es []*expr.Expr, _ error) {
 	for _, tree := range trees {

@@ -72,7 +72,7 @@ func (s *Scope) windowCall(tree *syntax.Call) (*expr.Expr, error) {
 		}
 		w.Args[0], w.Args[2] = unified[0], unified[1]
 	}
-	return s.addWindow(w)
+	return derive(w.Call, func(c plan.Call) (*expr.Expr, error) { return s.addWindow(windowCall{c, w.keys, w.order}) })
 }
 
 // addWindow returns the result of a window function, which is checked now and computed later.

@@ -27,6 +27,11 @@ func (e *Expr) HasEffects() bool {
 	return e.hasEffectItself() || slices.ContainsFunc(e.Args, (*Expr).HasEffects)
 }
 
+// IsRandom reports whether e calls a function such as random, which gives a new value each time.
+func (e *Expr) IsRandom() bool {
+	return e.contains(func(e *Expr) bool { return e.Kind == FuncCall && len(e.Args) == 0 && e.hasEffectItself() })
+}
+
 func (e *Expr) hasEffectItself() bool {
 	return e.Kind == GoCall || e.Kind == FuncCall && table[e.Name].volatile
 }

@@ -40,7 +40,7 @@ func (s *site) comparison(tree *syntax.Quantified, scope *build.Scope) (c compar
 // bindOperands binds a value, or a row of them.
 func (c *comparison) bindOperands(tree syntax.Expr, scope *build.Scope) (err error) {
 	operands := []syntax.Expr{tree}
-	if row, is := tree.(*syntax.Row); is {
+	if row, is := tree.(*syntax.Row); is && (len(c.sub.Columns) != 1 || c.sub.Columns[0].Type.Kind != column.Struct) {
 		operands = row.Items
 	}
 	if len(c.sub.Columns) != len(operands) {

@@ -43,8 +43,9 @@ func (b *binder) from(tables []syntax.Table, outer *level) (*relation, error) {
 func (b *binder) table(tree syntax.Table, outer *level) (*relation, error) {
 	var node *plan.Node
 	var alias syntax.Alias
-	var name string
 	var err error
+	line, column := tree.Position().LineColumn()
+	name := fmt.Sprintf("(the table at line %d, column %d)", line, column) // unless it has one
 	switch tree := tree.(type) {
 	case *syntax.Join:
 		left, err := b.table(tree.Left, outer)
@@ -59,10 +60,16 @@ func (b *binder) table(tree syntax.Table, outer *level) (*relation, error) {
 		node, err = b.named(strings.Join(tree.Parts, "."), outer)
 	case *syntax.TablePath:
 		alias, name = tree.Alias, stem(tree.Path)
-		node, err = b.outside(b.tables.File(tree.Path, ""))
+		node, err = b.outside(b.tables.File(File{Path: tree.Path}))
 	case *syntax.TableQuery:
 		alias = tree.Alias
 		node, err = b.result(tree.Query, outer)
+	case *syntax.Pivot:
+		alias = tree.Alias
+		node, err = b.pivot(tree, outer)
+	case *syntax.Unpivot:
+		alias = tree.Alias
+		node, err = b.unpivot(tree, outer)
 	}
 	if err != nil {
 		return nil, syntax.Locate(tree, err)
@@ -98,6 +105,16 @@ func (r *relation) add(name string, alias syntax.Alias, columns []expr.Column) e
 	columns, err := renamed(withDistinctNames(columns), alias)
 	r.tables, r.columns = append(r.tables, table{name: cmp.Or(alias.As, name), columns: columns}), slices.Concat(r.columns, columns)
 	return err
+}
+
+// pathOf returns a dotted name that finds one of the columns. It has the table's name if it can, so that no alias is found instead.
+func (r *relation) pathOf(c expr.Column) []string {
+	for _, t := range r.tables {
+		if slices.Contains(plan.IDs(t.columns), c.ID) {
+			return []string{t.name, c.Name}
+		}
+	}
+	return []string{c.Name}
 }
 
 // renamed gives the first columns the names that an alias lists.

@@ -15,20 +15,12 @@ import (
 	"github.com/sluice/sluice/engine/internal/values"
 )
 
-// readers gives the format that each of DuckDB's functions reads.
-var readers = map[string]string{
-	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
-	"read_json": "json", "read_json_auto": "json", "read_ndjson": "json", "read_xlsx": "xlsx",
-}
-
 // tableFunction adds the rows of a function to each of the rows so far, to whose columns it may refer.
 func (b *binder) tableFunction(tree *syntax.TableCall, left *relation, outer *level) (*relation, error) {
 	name, call := build.FunctionName(tree.Call), tree.Call
 	switch {
-	case !call.IsPlain():
-		return nil, syntax.Errorf(call, "%s takes nothing but its arguments here", name)
 	case readers[name] != "":
-		return b.reader(tree, readers[name], outer)
+		return b.reader(tree, readers[name])
 	case name != "unnest" && name != "range" && name != "generate_series":
 		return nil, syntax.Errorf(call, "there is no table function %s: there are unnest, range, generate_series, read_csv, read_json, read_parquet and read_xlsx", name)
 	}
@@ -170,25 +162,4 @@ func (b *binder) series(tree *syntax.TableCall, ends [3]int64, left *relation) (
 		left.rows.Then(plan.Join{Kind: plan.Inner}, rows)
 	}
 	return left, cmp.Or(f.Err, left.addFunction(tree, columns))
-}
-
-// reader binds read_csv and its kin, which take only a path.
-func (b *binder) reader(tree *syntax.TableCall, format string, outer *level) (*relation, error) {
-	refusal := syntax.Errorf(tree.Call, "%s takes one path: for options, read the file in Go, and name that DataSet here", build.FunctionName(tree.Call))
-	if len(tree.Call.Args) != 1 || tree.Ordinality {
-		return nil, refusal
-	}
-	arg, err := resolve.Expr(tree.Call.Args[0], b.newSite(b.oneRow(), &level{outer: outer}, `"from"`).scope)
-	if err != nil {
-		return nil, err
-	}
-	if arg = expr.Simplify(arg); arg.Kind != expr.Constant || arg.IsNullConstant() || arg.Type.Kind != column.String {
-		return nil, refusal
-	}
-	node, err := b.outside(b.tables.File(arg.Value.Str(0), format))
-	if err != nil {
-		return nil, syntax.Locate(tree, err)
-	}
-	r := &relation{rows: b.step.StartApart(node)}
-	return r, syntax.Locate(tree, r.add(build.FunctionName(tree.Call), tree.Alias, r.rows.Columns))
 }

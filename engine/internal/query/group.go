@@ -19,8 +19,16 @@ type grouping struct {
 	groups *build.Groups // nil if it has none
 	keys   []build.Term
 
+	// A subquery or an unnest gives a new column each time that it is bound. So a key that has one is known again by its syntax.
+	computedKeys []computedKey
+
 	sets      [][]int    // the keys of each grouping set
 	setNumber *expr.Expr // of a group's set, from 1; nil if there is one set
+}
+
+type computedKey struct {
+	tree  syntax.Expr
+	value *expr.Expr
 }
 
 // mostSets bounds the grouping sets, each of which is an aggregate of its own.
@@ -42,14 +50,14 @@ func aggregatesIn(tree syntax.Node) (calls []*syntax.Call) {
 
 // aggregateCalls lists those of all the clauses that come after "group by", and those that its subqueries have left to it.
 func (s *selection) aggregateCalls() (calls []*syntax.Call) {
-	trees := slices.Concat([]syntax.Expr{s.tree.Having, s.tree.Qualify}, s.tree.DistinctOn)
+	trees := slices.Concat([]syntax.Expr{s.tree.Having, s.tree.Qualify}, s.distinctOn)
 	for _, it := range s.items {
 		trees = append(trees, it.tree)
 	}
 	for _, o := range s.orderBy {
 		trees = append(trees, o.X)
 	}
-	for _, tree := range trees {
+	for _, tree := range slices.Compact(trees) { // the fields of one object have one tree
 		if tree != nil {
 			calls = append(calls, aggregatesIn(tree)...)
 		}
@@ -69,16 +77,16 @@ func (s *selection) aggregateCalls() (calls []*syntax.Call) {
 // group aggregates the rows, if the query asks for that in any way.
 func (s *selection) group() (err error) {
 	calls := s.aggregateCalls()
-	if calls == nil && s.tree.GroupBy == nil && !s.tree.GroupByAll && s.tree.Having == nil {
+	if len(calls) == 0 && s.tree.GroupBy == nil && !s.tree.GroupByAll && s.tree.Having == nil {
 		return nil
 	}
 	site := s.rowSite(`"group by"`)
 	if s.tree.GroupByAll {
 		err = s.groupByAll(site)
 	} else {
-		s.sets, err = s.product(s.tree.GroupBy, site)
+		err = s.groupBy(site)
 	}
-	if err != nil || calls == nil && s.tree.GroupByAll && s.keys == nil && s.tree.Having == nil {
+	if err != nil || len(calls) == 0 && s.tree.GroupByAll && s.keys == nil && s.tree.Having == nil {
 		return err
 	}
 	s.groups = s.from.rows.GroupBy(s.keys, nil)
@@ -98,6 +106,23 @@ func (s *selection) group() (err error) {
 	return nil
 }
 
+// groupBy binds the keys that are listed. It takes apart the lists of any unnest in them.
+func (s *selection) groupBy(site *site) (err error) {
+	site.special = func(tree syntax.Expr, scope *build.Scope) (*expr.Expr, bool, error) {
+		if !isUnnest(tree) || scope.NoWindow == "unnest" {
+			return nil, false, nil
+		}
+		e, err := s.unnest(tree.(*syntax.Call), scope)
+		return e, true, err
+	}
+	s.sets, err = s.product(s.tree.GroupBy, site)
+	site.special = nil
+	if err != nil {
+		return err
+	}
+	return s.takeListsApart()
+}
+
 // groupByAll groups by the items that vary with the rows, and have no aggregate or window function in them.
 func (s *selection) groupByAll(site *site) error {
 	perGroup := map[string]bool{} // the aliases of those that have
@@ -112,7 +137,7 @@ func (s *selection) groupByAll(site *site) error {
 		if err != nil {
 			return err
 		}
-		if it.tree != nil && site.names.finds == before {
+		if it.tree != nil && it.object == nil && site.names.finds == before {
 			continue
 		}
 		it.term = &t
@@ -128,17 +153,15 @@ func (s *selection) groupByAll(site *site) error {
 
 // aggregatesRows reports whether an expression has an aggregate, a window function or one of some aliases in it.
 func (s *selection) aggregatesRows(tree syntax.Expr, aliases map[string]bool) (found bool) {
+	for _, name := range syntax.Names(tree, false) {
+		_, used, _ := (&level{from: s.from}).lookUp(name, false)
+		found = found || used == 0 && aliases[strings.ToLower(name[0])]
+	}
 	syntax.Walk(tree, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.Name:
-			_, used, _ := (&level{from: s.from}).lookUp(n.Parts, false)
-			found = found || used == 0 && aliases[strings.ToLower(n.Parts[0])]
-		case *syntax.Call:
-			found = found || n.Over != nil || build.IsAggregate(n)
-		case *syntax.Query:
-			return false
-		}
-		return true
+		call, is := n.(*syntax.Call)
+		found = found || is && (call.Over != nil || build.IsAggregate(call))
+		_, subquery := n.(*syntax.Query)
+		return !subquery
 	})
 	return found
 }
@@ -154,10 +177,16 @@ func (s *selection) itemKey(it *item, site *site) (int, error) {
 		t.Expr = s.from.rows.Ref(t.Expr)
 	}
 	it.term = &t
-	return s.key(t, cmp.Or[syntax.Node](it.tree, s.tree))
+	if it.tree == nil || it.object != nil {
+		return s.key(t, s.tree)
+	}
+	return s.key(t, it.tree)
 }
 
 func (s *selection) key(t build.Term, tree syntax.Node) (int, error) {
+	if tree, is := tree.(syntax.Expr); is && (hasSubquery(tree) || countUnnests(tree) > 0) {
+		s.computedKeys = append(s.computedKeys, computedKey{tree, t.Expr})
+	}
 	if k := slices.IndexFunc(s.keys, func(k build.Term) bool { return k.Expr.Equal(t.Expr) }); k >= 0 {
 		return k, nil
 	}

@@ -15,7 +15,7 @@ import (
 
 var joinKinds = map[string]plan.JoinKind{
 	"cross": plan.Inner, "inner": plan.Inner, "left": plan.LeftOuter, "right": plan.RightOuter, "full": plan.FullOuter,
-	"semi": plan.Semi, "anti": plan.Anti,
+	"semi": plan.Semi, "anti": plan.Anti, "positional": plan.FullOuter,
 }
 
 // join joins the right table of tree to the rows so far.
@@ -35,6 +35,13 @@ func (b *binder) join(left *relation, tree *syntax.Join, outer *level) (*relatio
 	shared, err := sharedColumns(left, right, tree)
 	if err != nil {
 		return nil, err
+	}
+	if tree.Kind == "positional" {
+		var f build.Formula
+		op.Conditions = []*expr.Expr{f.Call("=", f.Keep(overAllRows("row_number", left.rows)), f.Keep(overAllRows("row_number", right.rows)))}
+		if f.Err != nil {
+			return nil, f.Err
+		}
 	}
 	for i, pair := range shared {
 		comparison := "="
@@ -124,6 +131,10 @@ func asOf(op plan.Join, left, right *build.Rows) (plan.Join, error) {
 	}
 	if op.Conditions = others; len(op.AsOf) != 1 {
 		return op, errors.New("an asof join needs exactly one inequality between its sides, such as trades.at >= quotes.at")
+	}
+	rights := plan.IDs(right.Node().Columns)
+	if slices.ContainsFunc(columnsRead(op.AsOf[0].Sides[1]), func(id expr.ID) bool { return !slices.Contains(rights, id) }) {
+		return op, errors.New("the right side of an asof join's inequality cannot refer to an outer query: move that term to the left side")
 	}
 	return op, nil
 }

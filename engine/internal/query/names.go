@@ -17,6 +17,7 @@ import (
 type level struct {
 	outer    *level
 	with     map[string]*plan.Node  // by their names in lower case
+	written  []*syntax.CTE          // of with, in order
 	from     *relation              // may be nil
 	groups   *build.Groups          // if not nil, the rows of from have been aggregated
 	owner    *syntax.Select         // that could compute an aggregate for a subquery here; may be nil
@@ -54,7 +55,7 @@ func (r *relation) find(columns []expr.Column, name string) (expr.Column, error)
 	var qualified []string
 	for _, t := range r.tables {
 		for _, c := range matching(t.columns, found[0].Name) {
-			qualified = append(qualified, strings.TrimPrefix(t.name+"."+c.Name, "."))
+			qualified = append(qualified, t.name+"."+c.Name)
 		}
 	}
 	return expr.Column{}, fmt.Errorf("%q could mean %s: put its table's name before it", name, strings.Join(qualified, " or "))
@@ -115,13 +116,26 @@ func hasField(c expr.Column, name string) bool {
 }
 
 // hasTable reports whether this level, or one around it, has a table of that name.
-func (l *level) hasTable(name string) bool {
+func (l *level) hasTable(name string) bool { return l.withTable(name) != nil }
+
+// withTable returns the nearest level that has a table of that name, or nil.
+func (l *level) withTable(name string) *level {
 	for ; l != nil; l = l.outer {
 		if l.from != nil && slices.ContainsFunc(l.from.tables, func(t table) bool { return strings.EqualFold(t.name, name) }) {
-			return true
+			return l
 		}
 	}
-	return false
+	return nil
+}
+
+// row returns the columns of one of this level's tables as a struct, which is what the table's bare name stands for.
+func (l *level) row(table string, fromSubquery bool) (build.Term, error) {
+	columns, _ := l.from.columnsOf(table)
+	row, err := expr.NamedStruct(plan.SchemaOf(columns).Names(), plan.Refs(columns))
+	if err != nil {
+		return build.Term{}, err
+	}
+	return l.term(build.Term{Field: build.FieldFor(table, row), Expr: row}, fromSubquery)
 }
 
 // An aliasFinder returns what the select list has under a name, if anything.
@@ -140,8 +154,11 @@ func (l *level) find(parts []string) (t build.Term, used int, err error) {
 				}
 				continue
 			}
+			if used > 0 && err == nil {
+				t, err = at.term(build.Term{Field: c.Field, Expr: expr.Ref(c)}, at != l)
+			}
 			if used > 0 {
-				return at.term(c, at != l, used, err)
+				return t, used, err
 			}
 			if loosely || at.alias == nil || len(parts) > 1 && l.hasTable(parts[0]) {
 				continue
@@ -154,8 +171,9 @@ func (l *level) find(parts []string) (t build.Term, used int, err error) {
 	if notFound == nil {
 		notFound = &names.NotFoundError{Name: parts[0]}
 	}
-	if len(parts) == 1 && l.hasTable(parts[0]) {
-		return t, 0, fmt.Errorf("%s is a table, and no column: write %[1]s.* or %[1]s.name, or a struct such as {'a': %[1]s.a}", parts[0])
+	if at := l.withTable(parts[0]); at != nil && len(parts) == 1 {
+		t, err = at.row(parts[0], at != l)
+		return t, 1, err
 	}
 	if missing, _ := errors.AsType[*names.NotFoundError](notFound); len(parts) > 1 && missing.Name == parts[0] {
 		return t, 0, fmt.Errorf("there is no table %s here, and %w", parts[0], notFound)
@@ -163,15 +181,11 @@ func (l *level) find(parts []string) (t build.Term, used int, err error) {
 	return t, 0, notFound
 }
 
-// term returns a column of this level. A subquery of its groups sees only their keys.
-func (l *level) term(c expr.Column, fromSubquery bool, used int, err error) (build.Term, int, error) {
-	if err != nil {
-		return build.Term{}, 0, err
-	}
+// term notes that a name has meant a value of this level's rows. A subquery of its groups sees only their keys.
+func (l *level) term(t build.Term, fromSubquery bool) (_ build.Term, err error) {
 	l.finds++
-	t := build.Term{Field: c.Field, Expr: expr.Ref(c)}
 	if fromSubquery && l.groups != nil {
 		t.Expr, err = l.groups.Result(t.Expr)
 	}
-	return t, used, err
+	return t, err
 }

@@ -83,8 +83,7 @@ func placeIn(body syntax.Body, key *syntax.Order) int {
 		return placeIn(body.Right, key)
 	case *syntax.Select:
 		for place, written := range body.Items {
-			call, _ := written.X.(*syntax.Call)
-			if _, isStar := written.X.(*syntax.Star); isStar || call != nil && build.FunctionName(call) == "unnest" {
+			if _, isStar := written.X.(*syntax.Star); isStar || isUnnest(written.X) || columnsIn(written.X) != nil {
 				break // it may stand for several columns
 			}
 			if written.Text == key.Text && syntax.Parameters(key) == 0 || strings.EqualFold(written.Alias, key.Text) {
@@ -121,7 +120,7 @@ func (s *selection) lastKeys(list *site) (orders, distinctOn []sortKey, err erro
 		k.Desc, k.NullsFirst = o.Desc, o.NullsFirst
 		orders = append(orders, k)
 	}
-	for _, tree := range s.tree.DistinctOn {
+	for _, tree := range s.distinctOn {
 		k, err := bind(tree)
 		if err != nil {
 			return nil, nil, err

@@ -33,12 +33,9 @@ func (s *site) outerAggregate(call *syntax.Call) (*expr.Expr, error) {
 		return s.aggregates[call], nil
 	}
 	reads := map[*level]bool{}
-	syntax.Walk(call, func(n syntax.Node) bool {
-		if name, is := n.(*syntax.Name); is {
-			reads[s.names.holder(name.Parts)] = true
-		}
-		return true
-	})
+	for _, name := range syntax.Names(call, true) {
+		reads[s.names.holder(name)] = true
+	}
 	for at := s.names; at != nil && !reads[s.names]; at = at.outer {
 		if reads[at] && hasSubquery(call) {
 			return nil, syntax.Errorf(call, "an aggregate of a subquery needs a column of its own query in it")
@@ -62,5 +59,5 @@ func (l *level) holder(parts []string) *level {
 			}
 		}
 	}
-	return nil
+	return l.withTable(parts[0])
 }

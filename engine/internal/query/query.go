@@ -9,10 +9,15 @@
 //	sets.go      union, intersect and except
 //	from.go      tables
 //	functions.go table functions, such as unnest and range
+//	readers.go   read_csv and its kin
+//	pivot.go     pivot and unpivot
 //	join.go      joins between them
 //	names.go     what a name means
 //	select.go    one "select", and its list
 //	star.go      what a * stands for
+//	columns.go   columns(...), which repeats an expression for several columns
+//	unnest.go    unnest in the select list
+//	limit.go     "limit" and "offset"
 //	order.go     "order by" and "distinct"
 //	group.go     "group by", and grouping sets
 //	outer.go     aggregates of an outer query's columns
@@ -23,7 +28,6 @@ package query
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -41,8 +45,12 @@ type Tables interface {
 	// Table returns the rows that have a name.
 	Table(name string) (*plan.Node, error)
 
-	// File returns the rows at a path. The format is "csv", "json", "parquet", "xlsx", or "" for that of its extension.
-	File(path, format string) (*plan.Node, error)
+	// File returns the rows of a file.
+	File(File) (*plan.Node, error)
+
+	// Labels runs a job, and returns at most so many rows of its one column of text.
+	// It does that once for each place in the query, however often that is bound.
+	Labels(place, most int, bind func(*build.Step, Tables) (*plan.Node, error)) ([]string, error)
 }
 
 type binder struct {
@@ -53,6 +61,7 @@ type binder struct {
 
 	aggregates map[*syntax.Call]*expr.Expr // the result of each that has been bound
 	moved      []*outerAggregate
+	copied     map[syntax.Expr][]chosen // of each expression that has been searched for columns(...)
 }
 
 // Bind returns the plan of a query. The values are as [build.Capture] gives them.
@@ -64,9 +73,13 @@ func Bind(step *build.Step, tables Tables, text string, values []any) (*plan.Nod
 	if err := build.CheckParameters(tree, values); err != nil {
 		return nil, err
 	}
+	return bindTree(step, tables, tree, values)
+}
+
+func bindTree(step *build.Step, tables Tables, tree *syntax.Query, values []any) (*plan.Node, error) {
 	b := &binder{
 		step: &build.Step{Catalog: step.Catalog}, tables: tables, values: values, free: map[*plan.Node][]expr.ID{},
-		aggregates: map[*syntax.Call]*expr.Expr{},
+		aggregates: map[*syntax.Call]*expr.Expr{}, copied: map[syntax.Expr][]chosen{},
 	}
 	rows, err := b.query(tree, nil)
 	if err != nil {
@@ -114,21 +127,13 @@ func (b *binder) query(q *syntax.Query, outer *level) (*build.Rows, error) {
 		if node.Columns, err = renamed(node.Columns, cte.Alias); err != nil {
 			return nil, syntax.Locate(cte, err)
 		}
-		outer.with[name] = node
+		outer.with[name], outer.written = node, append(outer.written, cte)
 	}
 	rows, err := b.body(q.Body, q.OrderBy, outer)
-	if err != nil || q.Limit == nil && q.Offset == nil {
-		return rows, err
-	}
-	var limit plan.Limit
-	if limit.N, err = b.count(q.Limit, math.MaxInt64); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if limit.Offset, err = b.count(q.Offset, 0); err != nil {
-		return nil, err
-	}
-	rows.Then(limit)
-	return rows, nil
+	return rows, b.limit(rows, q, outer)
 }
 
 // result is query, as a node of its own.
@@ -138,22 +143,6 @@ func (b *binder) result(q *syntax.Query, outer *level) (*plan.Node, error) {
 		return nil, err
 	}
 	return rows.Result()
-}
-
-// count returns the value of "limit" or "offset".
-func (b *binder) count(tree syntax.Expr, otherwise int64) (int64, error) {
-	if tree == nil {
-		return otherwise, nil
-	}
-	if hasSubquery(tree) {
-		return 0, syntax.Errorf(tree, "a limit cannot be a subquery: compute the number in Go, and pass it for a ?")
-	}
-	e, err := resolve.Expr(tree, b.newSite(b.oneRow(), new(level), "a limit").scope)
-	if err != nil || e.IsNullConstant() {
-		return otherwise, err
-	}
-	n, err := build.WholeNumber(e)
-	return n, syntax.Locate(tree, err)
 }
 
 // body binds the body of a query, and sorts it.

@@ -17,11 +17,12 @@ import (
 // A selection is one "select" that is being bound.
 type selection struct {
 	*binder
-	tree    *syntax.Select
-	orderBy []*syntax.Order
-	from    *relation
-	outer   *level
-	items   []*item
+	tree       *syntax.Select
+	orderBy    []*syntax.Order
+	distinctOn []syntax.Expr
+	from       *relation
+	outer      *level
+	items      []*item
 
 	grouping
 	unnests []plan.Def // of the select list, which wait to be computed
@@ -34,6 +35,12 @@ type item struct {
 	aliased bool
 	term    *build.Term // once it is bound for good
 	busy    bool        // whether it is being bound, so that its own name means something else in it
+
+	path []string // of one that * has given, a name that finds its column
+
+	// Of a field that unnest has given, the object and the way to the field in it. The tree is the object's.
+	object *item
+	fields []int
 }
 
 func (b *binder) selection(tree *syntax.Select, orderBy []*syntax.Order, outer *level) (*build.Rows, error) {
@@ -51,13 +58,11 @@ func (b *binder) selection(tree *syntax.Select, orderBy []*syntax.Order, outer *
 
 func (b *binder) selectFrom(from *relation, tree *syntax.Select, orderBy []*syntax.Order, outer *level) (*build.Rows, error) {
 	s := &selection{binder: b, tree: tree, orderBy: orderBy, from: from, outer: outer}
-	if err := cmp.Or(s.checkWindowNames(), s.listItems()); err != nil {
+	if err := cmp.Or(s.checkWindowNames(), s.listItems(), s.expandClauses()); err != nil {
 		return nil, err
 	}
-	if tree.Where != nil {
-		if err := s.rowSite(`"where"`).filter(tree.Where); err != nil {
-			return nil, err
-		}
+	if err := s.where(); err != nil {
+		return nil, err
 	}
 	if err := s.group(); err != nil {
 		return nil, err
@@ -68,6 +73,18 @@ func (b *binder) selectFrom(from *relation, tree *syntax.Select, orderBy []*synt
 		}
 	}
 	return from.rows, s.project()
+}
+
+// where keeps the rows that meet the condition, for every column if it has columns(...).
+func (s *selection) where() error {
+	if s.tree.Where == nil {
+		return nil
+	}
+	conditions, err := s.eachColumn(s.tree.Where)
+	if err != nil {
+		return err
+	}
+	return s.rowSite(`"where"`).filter(&syntax.Logical{Pos: s.tree.Where.Position(), Op: "and", Args: conditions})
 }
 
 // rowSite returns the site of a clause on the rows before any are grouped. An alias stands there for its expression.
@@ -83,17 +100,12 @@ func (s *selection) rowSite(clause string) *site {
 			site.names.finds++
 		}
 		t, err := s.bindItem(it, site)
-		if err == nil && isRandom(t.Expr) {
+		if err == nil && t.Expr.IsRandom() {
 			err = fmt.Errorf("%s would have another random value here than in the select list: compute it in a subquery", name)
 		}
 		return t, true, err
 	}
 	return site
-}
-
-func isRandom(e *expr.Expr) (found bool) {
-	e.Walk(func(e *expr.Expr) { found = found || e.Kind == expr.FuncCall && len(e.Args) == 0 && e.HasEffects() })
-	return found
 }
 
 // resultSite returns the site of a clause on the groups, or on the rows if there are none.
@@ -147,6 +159,9 @@ func (s *selection) bindItem(it *item, site *site) (build.Term, error) {
 	if it.term != nil {
 		return *it.term, nil
 	}
+	if it.object != nil {
+		return s.bindField(it, site)
+	}
 	it.busy = true
 	t, err := site.scope.Term(it.tree, it.name)
 	it.busy = false
@@ -166,26 +181,19 @@ func (s *selection) computeItem(it *item, site *site) (build.Term, error) {
 		return t, syntax.Locate(cmp.Or[syntax.Node](it.tree, s.tree), err)
 	}
 	if t.Expr.Kind != expr.Constant && !s.waitsForUnnest(t.Expr) {
+		t.Field.Blank = hasNoType(t.Expr)
 		t.Expr = expr.Ref(s.from.rows.Define(t.Field, t.Expr))
 	}
 	it.term = &t
 	return t, nil
 }
 
-// listItems expands the stars of the select list.
+// listItems makes an item of each column of the select list.
 func (s *selection) listItems() error {
 	for _, written := range s.tree.Items {
-		star, isStar := written.X.(*syntax.Star)
-		if !isStar {
-			star = s.unnestedObject(written)
-		}
-		if star == nil {
-			s.items = append(s.items, newItem(written))
-			continue
-		}
-		items, err := s.expand(star)
+		items, err := s.itemsOf(written)
 		if err != nil {
-			return syntax.Locate(star, err)
+			return syntax.Locate(written, err)
 		}
 		s.items = append(s.items, items...)
 	}
@@ -193,6 +201,33 @@ func (s *selection) listItems() error {
 		return syntax.Errorf(s.tree, "the query has no columns")
 	}
 	return nil
+}
+
+// itemsOf returns several items for a *, for columns(...), and for the unnest of an object.
+func (s *selection) itemsOf(written *syntax.Item) (items []*item, _ error) {
+	if star, is := written.X.(*syntax.Star); is {
+		return s.expand(star)
+	}
+	copies, err := s.copies(written.X)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range copies {
+		it := newItem(written)
+		it.tree = c.tree
+		if c.groups != nil {
+			it.aliased = true
+			if it.name, err = c.named(written.Alias); err != nil {
+				return nil, err
+			}
+		}
+		unnested, err := s.unnested(it)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, unnested...)
+	}
+	return items, nil
 }
 
 func newItem(written *syntax.Item) *item {
@@ -205,6 +240,11 @@ func newItem(written *syntax.Item) *item {
 
 // special binds the calls that have their meaning from the query around them.
 func (s *selection) special(tree syntax.Expr, scope *build.Scope) (e *expr.Expr, handled bool, err error) {
+	for _, key := range s.computedKeys {
+		if syntax.Equal(key.tree, tree) {
+			return key.value, true, nil
+		}
+	}
 	call, is := tree.(*syntax.Call)
 	if !is {
 		return nil, false, nil
@@ -219,6 +259,8 @@ func (s *selection) special(tree syntax.Expr, scope *build.Scope) (e *expr.Expr,
 		}
 	case name == "grouping" || name == "grouping_id":
 		e, err = s.groupingBits(call)
+	case name == "unnest" && scope.NoWindow != "":
+		err = misplacedUnnest(scope.NoWindow)
 	case name == "unnest":
 		e, err = s.unnest(call, scope)
 	default:
@@ -261,52 +303,6 @@ func (s *selection) window(w *syntax.Window, depth int) (*syntax.Window, error) 
 	}, nil
 }
 
-// unnest binds a call in the select list. The lists of all such calls are taken apart side by side.
-func (s *selection) unnest(call *syntax.Call, scope *build.Scope) (*expr.Expr, error) {
-	switch {
-	case scope.NoWindow != "":
-		return nil, misplacedUnnest(scope.NoWindow)
-	case len(call.Args) != 1 || !call.IsPlain():
-		return nil, errors.New("unnest takes one list")
-	}
-	inner := *scope
-	inner.NoWindow = "unnest"
-	list, err := resolve.Expr(call.Args[0], &inner)
-	if err == nil && s.groups != nil {
-		list, err = s.groups.Result(list)
-	}
-	if err != nil {
-		return nil, err
-	}
-	element, err := elementsOf("unnest", list)
-	s.unnests = append(s.unnests, element)
-	return expr.Ref(element.Column), err
-}
-
-func misplacedUnnest(clause string) error {
-	return fmt.Errorf(`unnest cannot stand in %s: put it in "from", as in from posts, unnest(tags) t(tag)`, clause)
-}
-
-// takeListsApart computes the calls of unnest.
-func (s *selection) takeListsApart() error {
-	rows := s.from.rows
-	for i, d := range s.unnests {
-		s.unnests[i].Expr = rows.Ref(d.Expr)
-	}
-	usedEarly := s.freeColumns(rows.Node())
-	if slices.ContainsFunc(s.unnests, func(d plan.Def) bool { return slices.Contains(usedEarly, d.Column.ID) }) {
-		return syntax.Locate(s.tree, misplacedUnnest(`a window function, a subquery, "qualify" or another unnest`))
-	}
-	rows.Then(plan.Unnest{Lists: s.unnests})
-	s.unnests = nil
-	return nil
-}
-
-func (s *selection) waitsForUnnest(e *expr.Expr) bool {
-	read := columnsRead(e)
-	return slices.ContainsFunc(s.unnests, func(d plan.Def) bool { return slices.Contains(read, d.Column.ID) })
-}
-
 // project computes the select list, and does all that comes after it.
 func (s *selection) project() error {
 	rows, site := s.from.rows, s.resultSite("", false)
@@ -334,10 +330,8 @@ func (s *selection) project() error {
 	if err := site.scope.ComputeWindows(rows); err != nil {
 		return err
 	}
-	if s.unnests != nil {
-		if err := s.takeListsApart(); err != nil {
-			return err
-		}
+	if err := s.takeListsApart(); err != nil {
+		return err
 	}
 	columns := make([]expr.Column, len(s.items))
 	for i, it := range s.items {

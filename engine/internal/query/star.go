@@ -86,13 +86,17 @@ func (s *selection) expand(star *syntax.Star) (items []*item, _ error) {
 	}
 	for _, c := range columns {
 		change, changed := changes[c.ID]
+		path := append(slices.Clip(star.Table), c.Name)
+		if star.Table == nil {
+			path = s.from.pathOf(c)
+		}
 		switch {
 		case !changed:
-			items = append(items, &item{name: c.Name, term: &build.Term{Field: c.Field, Expr: expr.Ref(c)}})
+			items = append(items, &item{name: c.Name, path: path, term: &build.Term{Field: c.Field, Expr: expr.Ref(c)}})
 		case slices.Contains(star.Rename, change):
 			renamed := &build.Term{Field: c.Field, Expr: expr.Ref(c)}
 			renamed.Field.Name = change.Alias
-			items = append(items, &item{name: change.Alias, aliased: true, term: renamed})
+			items = append(items, &item{name: change.Alias, aliased: true, path: path, term: renamed})
 		case change != nil:
 			items = append(items, newItem(change))
 		}
@@ -107,21 +111,4 @@ func (r *relation) isShared(name string) bool {
 		all = append(all, t.columns...)
 	}
 	return len(matching(all, name)) > len(matching(r.columns, name))
-}
-
-// unnestedObject returns the star that unnest(x) stands for if x names an object, and else nil.
-func (s *selection) unnestedObject(written *syntax.Item) *syntax.Star {
-	call, is := written.X.(*syntax.Call)
-	if !is || build.FunctionName(call) != "unnest" || len(call.Args) != 1 || !call.IsPlain() || written.Alias != "" {
-		return nil
-	}
-	name, is := call.Args[0].(*syntax.Name)
-	if !is || len(name.Parts) == 1 && (&level{from: s.from}).hasTable(name.Parts[0]) {
-		return nil
-	}
-	object, err := resolve.Expr(name, s.newSite(s.from.rows, &level{from: s.from}, "unnest").scope)
-	if err != nil || object.Type.Kind != column.Struct {
-		return nil
-	}
-	return &syntax.Star{Pos: call.Pos, Table: name.Parts}
 }

@@ -127,7 +127,9 @@ func (r resolver) node(e syntax.Expr) (*expr.Expr, error) {
 	case *syntax.Slice:
 		return r.apply("list_slice", e.X, orNumber(e.From, "1", e.Pos), orNumber(e.To, "-1", e.Pos))
 	case *syntax.Row:
-		return nil, errors.New("a row of values can only be compared with another: for a struct, write {'a': 1, 'b': 2}")
+		return r.row(e)
+	case *syntax.Columns:
+		return nil, errors.New(`columns(...) stands only in a query's select list, "where", "order by" and "distinct on"`)
 	case *syntax.NamedArg:
 		return nil, fmt.Errorf("this function takes no named arguments, such as %s", e.Name)
 	case *syntax.Lambda:
@@ -205,7 +207,8 @@ func (r resolver) unary(e *syntax.Unary) (*expr.Expr, error) {
 }
 
 func (r resolver) binary(e *syntax.Binary) (*expr.Expr, error) {
-	if left, ok := e.X.(*syntax.Row); ok {
+	_, rightIsRow := e.Y.(*syntax.Row)
+	if left, ok := e.X.(*syntax.Row); ok && rightIsRow {
 		return r.compareRows(e.Op, left, e.Y)
 	}
 	if err := checkNoBareDate(e); err != nil {
@@ -407,6 +410,15 @@ func (r resolver) interval(e *syntax.Interval) (*expr.Expr, error) {
 		}
 		return expr.IntervalOf(args[0], e.Unit)
 	}, e.X)
+}
+
+// row makes a struct of (a, b), with the fields v1 and v2.
+func (r resolver) row(e *syntax.Row) (*expr.Expr, error) {
+	var fields []*syntax.NamedArg
+	for i, item := range e.Items {
+		fields = append(fields, &syntax.NamedArg{Name: fmt.Sprint("v", i+1), X: item})
+	}
+	return r.structOf(fields)
 }
 
 func (r resolver) structOf(fields []*syntax.NamedArg) (*expr.Expr, error) {

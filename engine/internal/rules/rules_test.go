@@ -66,9 +66,12 @@ func (s shop) Table(name string) (*plan.Node, error) {
 	}
 	return s[name], nil
 }
-func (shop) File(string, string) (*plan.Node, error) { return nil, errors.ErrUnsupported }
-func (shop) Rows(any) (*plan.Node, error)            { return nil, nil }
-func (shop) FunctionNames(string) []string           { return nil }
+func (shop) Labels(int, int, func(*build.Step, query.Tables) (*plan.Node, error)) ([]string, error) {
+	return nil, errors.ErrUnsupported
+}
+func (shop) File(query.File) (*plan.Node, error) { return nil, errors.ErrUnsupported }
+func (shop) Rows(any) (*plan.Node, error)        { return nil, nil }
+func (shop) FunctionNames(string) []string       { return nil }
 func (shop) Function(name string) (any, error) {
 	if name == "logged" {
 		return func(n int64) bool { return n > 0 }, nil

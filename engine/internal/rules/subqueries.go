@@ -74,6 +74,10 @@ func unnest(p *plan.Plan, n *plan.Node, op plan.Join) *plan.Node {
 	op.Dependent = false
 	n.Op = op
 	right := n.Inputs[1]
+	if s.isRandom() {
+		s.joinDomain(n, op)
+		return n
+	}
 	if op.Tests() && len(op.Conditions) == 0 {
 		right = whetherEmpty(right)
 	}
@@ -88,6 +92,16 @@ func unnest(p *plan.Plan, n *plan.Node, op plan.Join) *plan.Node {
 	}
 	s.joinDomain(n, op)
 	return n
+}
+
+// isRandom reports whether two left rows with the same values may be given different rows, as by "order by random() limit 1".
+func (s subquery) isRandom() bool {
+	for n, correlated := range s.correlated {
+		if correlated && slices.ContainsFunc(n.Expressions(), (*expr.Expr).IsRandom) {
+			return true
+		}
+	}
+	return false
 }
 
 // whetherEmpty returns n without the last operators, where those make no difference to whether it has rows.

@@ -50,14 +50,13 @@ func (s subquery) joinDomain(n *plan.Node, op plan.Join) {
 // withIdentity numbers the left rows, and adds that number to the columns referred to, if values of those
 // that are equal could give the subquery different rows. Instants in two zones have different hours.
 func (s subquery) withIdentity(left *plan.Node, referred *plan.Set) *plan.Node {
-	for _, n := range plan.Walk(left) {
-		if slices.ContainsFunc(n.Defines(), func(c expr.Column) bool { return referred.Has(c.ID) && !key.Identical(c.Type) }) {
-			number := s.plan.NewColumn(column.Field{Name: "row", Type: column.Int64Type})
-			referred.Add(number.ID)
-			return plan.Above(left, plan.Number{Column: number, Gaps: true})
-		}
+	differs := func(c expr.Column) bool { return referred.Has(c.ID) && !key.Identical(c.Type) }
+	if !s.isRandom() && !slices.ContainsFunc(plan.Walk(left), func(n *plan.Node) bool { return slices.ContainsFunc(n.Defines(), differs) }) {
+		return left
 	}
-	return left
+	number := s.plan.NewColumn(column.Field{Name: "row", Type: column.Int64Type})
+	referred.Add(number.ID)
+	return plan.Above(left, plan.Number{Column: number, Gaps: true})
 }
 
 func sameValues(a, b []*expr.Expr) (conditions []*expr.Expr) {

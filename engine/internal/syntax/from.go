@@ -16,8 +16,10 @@ func (p *parser) joins() Table {
 
 func (p *parser) join(left Table) *Join {
 	j := &Join{Pos: p.pos(), Left: left}
-	if p.at("positional") {
-		p.fail("positional join is not supported: number the rows of both with row_number() over (), and join on that")
+	if p.accept("positional") {
+		p.expect("join")
+		j.Kind, j.Right = "positional", p.table()
+		return j
 	}
 	j.Natural = p.accept("natural")
 	j.AsOf = !j.Natural && p.accept("asof")
@@ -60,58 +62,67 @@ func (p *parser) joinKind() string {
 }
 
 func (p *parser) table() Table {
+	defer p.restoreDepth(p.depth)
 	t := p.tableWithAlias()
-	switch {
-	case p.atAny("pivot", "unpivot"):
-		p.fail("%s is not supported: %s", p.peek(0).key, statements[p.peek(0).key])
-	case p.at("tablesample") || p.at("using", "sample"):
-		p.refuseSample()
+	for {
+		switch {
+		case p.at("pivot"):
+			t = p.pivotClause(t)
+		case p.at("unpivot"):
+			t = p.unpivotClause(t)
+		case p.at("tablesample") || p.at("using", "sample"):
+			p.refuseSample()
+		default:
+			return t
+		}
+		p.descend()
 	}
-	return t
 }
 
 func (p *parser) tableWithAlias() Table {
+	alias := p.alias
+	if p.peek(0).isName() && p.peek(1).key == ":" { // as in "t: trips"
+		prefix := Alias{As: p.name()}
+		p.take()
+		alias = func() Alias { return prefix }
+	}
 	p.accept("lateral")
 	pos := p.pos()
 	switch {
 	case p.peek(0).kind == stringToken:
 		path := p.take().text
-		return &TablePath{pos, p.alias(), path}
+		return &TablePath{pos, alias(), path}
 	case p.atEnclosedQuery():
 		q := p.enclosedQuery()
-		return &TableQuery{pos, p.alias(), q}
+		return &TableQuery{pos, alias(), q}
 	case p.at("values", "("):
 		q := &Query{Pos: pos, Body: p.values()}
-		return &TableQuery{pos, p.alias(), q}
+		return &TableQuery{pos, alias(), q}
 	case p.accept("("):
-		return p.enclosedJoins(pos)
+		inner := p.joins()
+		p.expect(")")
+		return withAlias(pos, inner, alias())
 	case p.at("?"):
 		p.fail("a table cannot be a parameter: give it a name with env.RegisterTable")
 	}
 	name := p.dottedName()
 	if !p.at("(") {
-		return &TableName{pos, p.alias(), name.Parts}
+		return &TableName{pos, alias(), name.Parts}
 	}
 	call := p.call(pos, name.Parts)
 	if !call.IsPlain() {
 		p.failAt(pos.Offset, "a function that gives a table takes only arguments")
 	}
 	ordinality := p.accept("with", "ordinality")
-	return &TableCall{pos, p.alias(), call, ordinality}
+	return &TableCall{pos, alias(), call, ordinality}
 }
 
-// enclosedJoins makes joins that have an alias into a subquery.
-func (p *parser) enclosedJoins(pos Pos) Table {
-	if word := p.peek(0).key; statements[word] != "" && p.peek(1).isName() && p.peek(2).key == "on" {
-		p.fail("%s is not supported: %s", word, statements[word])
-	}
-	inner := p.joins()
-	p.expect(")")
-	alias := p.alias()
+// withAlias makes joins that have an alias into a subquery.
+func withAlias(pos Pos, joins Table, alias Alias) Table {
 	if alias.As == "" {
-		return inner
+		return joins
 	}
-	return &TableQuery{pos, alias, &Query{Pos: pos, Body: selectAll(pos, inner)}}
+	return &TableQuery{pos, alias, &Query{Pos: pos, Body: selectAll(pos, joins)}}
 }
 
 func (p *parser) alias() (a Alias) {

@@ -64,6 +64,8 @@ func (p *parser) scan(offset int) token {
 	switch first {
 	case '`':
 		p.failAt(start, `SQL has no backquotes: write a name as "name" and text as 'text'`)
+	case '#':
+		p.failAt(start, "# is not supported: name the column, or in \"order by\" and \"group by\" give its number alone")
 	case '$':
 		p.failAt(start, "numbered and named parameters are not supported: write ? for each value")
 	case '‘', '’', '“', '”':

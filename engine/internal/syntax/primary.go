@@ -35,8 +35,11 @@ func (p *parser) primary() Expr {
 	case p.at("array", "("):
 		p.take()
 		return &Subquery{pos, p.enclosedQuery(), true}
-	case p.at("columns", "("):
-		p.fail("columns(...) is not supported: name the columns, or use * exclude (...)")
+	case p.atColumns():
+		return p.columns()
+	case p.at("row", "("):
+		p.take()
+		return &Row{pos, enclosedList(p, p.expr)}
 	case p.at("map", "{"):
 		p.fail("map literals are not supported: write a struct, as in {'a': 1}")
 	case p.at("interval") && p.startsInterval(p.peek(1)):
@@ -247,17 +250,13 @@ func (p *parser) withinGroup(c *Call) {
 		c.Args, c.OrderBy = []Expr{order.X}, []*Order{order}
 	case !c.IsPlain() || !isQuantile || len(c.Args) != 1:
 		p.failAt(c.Offset, `"within group" is for percentile_cont(q), percentile_disc(q) and mode(): write %s(x order by ...)`, name)
-	case !order.Desc:
-		c.Name, c.Args = []string{"quantile_" + kind}, []Expr{order.X, c.Args[0]}
-	case kind == "cont":
-		c.Name, c.Args = []string{"quantile_cont"}, []Expr{order.X, &Binary{c.Pos, "-", &Literal{c.Pos, Number, "1"}, c.Args[0]}}
 	default:
-		p.failAt(order.Offset, "%s is not supported in descending order: write -quantile_disc(-x, q)", name)
+		c.Name, c.Args, c.OrderBy = []string{"quantile_" + kind}, []Expr{order.X, c.Args[0]}, []*Order{order}
 	}
 }
 
 func (p *parser) arguments(c *Call) {
-	if p.accept("*") {
+	if !p.atColumns() && p.accept("*") {
 		c.Star = true
 		return
 	}
@@ -265,27 +264,11 @@ func (p *parser) arguments(c *Call) {
 	if c.Distinct || !p.at(")") && !p.at("order") {
 		c.Args = list(p, p.argument)
 	}
-	if c.Distinct && strings.EqualFold(c.Name[0], "count") {
-		c.Args[0] = asStruct(c.Args[0])
-	}
 	p.nullTreatment(c)
 	if p.accept("order", "by") {
 		c.OrderBy = list(p, p.order)
 	}
 	p.nullTreatment(c)
-}
-
-// asStruct makes one value of a row, as in count(distinct (a, b)).
-func asStruct(x Expr) Expr {
-	row, is := x.(*Row)
-	if !is {
-		return x
-	}
-	s := &Struct{Pos: row.Pos}
-	for i, item := range row.Items {
-		s.Fields = append(s.Fields, &NamedArg{item.Position(), "v" + strconv.Itoa(i+1), item})
-	}
-	return s
 }
 
 func (p *parser) nullTreatment(c *Call) {

@@ -20,8 +20,6 @@ var statements = map[string]string{
 	"show":      "use Schema on a DataSet",
 	"summarize": "use Describe on the result",
 	"explain":   "use %explain on the result",
-	"pivot":     "use Pivot on the result",
-	"unpivot":   "use Unpivot on the result",
 	"set":       "there are only queries", "pragma": "there are only queries", "use": "there are only queries",
 	"install": "there are only queries", "load": "there are only queries", "call": "there are only queries",
 	"begin": "there are only queries", "commit": "there are only queries", "rollback": "there are only queries",
@@ -41,13 +39,17 @@ func (p *parser) query() *Query {
 	q.Body = p.setOps(p.intersection, "union", "except")
 	if p.accept("order") {
 		p.expect("by")
-		if pos := p.pos(); p.accept("all") {
+		if pos := p.pos(); p.acceptAll() {
 			q.OrderBy = []*Order{p.direction(&Order{Pos: pos})}
 		} else {
 			q.OrderBy = list(p, p.order)
 		}
 	}
 	p.limits(q)
+	// As in "(select a from t) order by b", parentheses around a mere body do not hide its tables.
+	if inner, is := q.Body.(*Query); is && inner.With == nil && inner.OrderBy == nil && inner.Limit == nil && inner.Offset == nil {
+		q.Body = inner.Body
+	}
 	switch {
 	case p.at("for"):
 		p.fail("locking clauses are not supported: a query changes nothing")
@@ -55,6 +57,11 @@ func (p *parser) query() *Query {
 		p.refuseSample()
 	}
 	return q
+}
+
+// acceptAll takes the "all" of "order by" or "group by", in any of its spellings.
+func (p *parser) acceptAll() bool {
+	return p.accept("all") || p.accept("*") || p.accept("columns", "(", "*", ")")
 }
 
 func (p *parser) refuseSample() {
@@ -82,13 +89,7 @@ func (p *parser) limits(q *Query) {
 		switch {
 		case !limited && p.accept("limit"):
 			limited = true
-			p.refusePercent()
-			if !p.accept("all") {
-				q.Limit = p.expr()
-			}
-			if p.at(",") {
-				p.fail(`write "limit count offset skipped"`)
-			}
+			p.limit(q)
 		case !limited && p.accept("fetch"):
 			limited = true
 			q.Limit = p.fetch()
@@ -101,9 +102,18 @@ func (p *parser) limits(q *Query) {
 	}
 }
 
-func (p *parser) refusePercent() {
-	if p.peek(1).key == "percent" || p.peek(1).key == "%" && p.peek(2).kind != numberToken {
-		p.fail("a limit in percent is not supported: use Sample, or qualify percent_rank() over (...) < 0.1")
+// limit parses what follows that word.
+func (p *parser) limit(q *Query) {
+	q.Percent = p.peek(1).key == "percent" || p.peek(1).key == "%" && p.peek(2).kind != numberToken && p.peek(2).key != "("
+	switch {
+	case q.Percent:
+		q.Limit = p.primary()
+		p.take()
+	case !p.accept("all"):
+		q.Limit = p.expr()
+	}
+	if p.at(",") {
+		p.fail(`write "limit count offset skipped"`)
 	}
 }
 
@@ -156,6 +166,10 @@ func (p *parser) body() Body {
 		pos := p.pos()
 		p.take()
 		return selectAll(pos, p.table())
+	case word == "pivot":
+		return selectAll(p.pos(), p.pivotStatement())
+	case word == "unpivot":
+		return selectAll(p.pos(), p.unpivotStatement())
 	case statements[word] != "":
 		p.fail("%s is not supported: %s", word, statements[word])
 	}
@@ -191,9 +205,7 @@ func (p *parser) atEnclosedQuery() bool {
 	for opened <= maxDepth && p.peek(opened).key == "(" {
 		opened++
 	}
-	first := p.peek(opened).key
-	isQuery := first == "select" || first == "from" || first == "with" || first == "table" && p.peek(opened+1).isName() && p.peek(opened+2).key == ")" || first == "values" && p.peek(opened+1).key == "("
-	if opened == 0 || !isQuery {
+	if opened == 0 || !p.startsQuery(opened) {
 		return false
 	}
 	// Each of the inner parentheses must close on something that continues a query.
@@ -213,6 +225,22 @@ func (p *parser) atEnclosedQuery() bool {
 		}
 	}
 	return true
+}
+
+// startsQuery reports whether a query begins so many tokens ahead. Some of the words that begin one may also name a column.
+func (p *parser) startsQuery(ahead int) bool {
+	switch p.peek(ahead).key {
+	case "select", "from", "with":
+		return true
+	case "table":
+		return p.peek(ahead+1).isName() && p.peek(ahead+2).key == ")"
+	case "values":
+		return p.peek(ahead+1).key == "("
+	case "pivot", "unpivot":
+		next := p.peek(ahead + 1)
+		return next.isName() && levels[next.key] == 0 || next.kind == stringToken || next.key == "("
+	}
+	return false
 }
 
 func (p *parser) values() *Values {
@@ -258,7 +286,7 @@ func (p *parser) selectBody() *Select {
 	}
 	if p.accept("group") {
 		p.expect("by")
-		s.GroupByAll = p.accept("all")
+		s.GroupByAll = p.acceptAll()
 		if !s.GroupByAll {
 			s.GroupBy = list(p, p.groupKey)
 		}
@@ -296,12 +324,12 @@ func (p *parser) item(bareAlias bool) *Item {
 		p.take()
 	}
 	start := p.pos().Offset
-	isStar := item.Alias == "" && p.atStar()
-	if isStar {
-		item.X = p.star()
+	if item.Alias == "" && p.atStar() {
+		item.X = p.starItem()
 	} else {
 		item.X = p.expr()
 	}
+	_, isStar := item.X.(*Star)
 	item.Text = p.textFrom(start)
 	switch {
 	case isStar || item.Alias != "":
@@ -314,59 +342,6 @@ func (p *parser) item(bareAlias bool) *Item {
 }
 
 func (p *parser) atBareAlias() bool { return p.peek(0).isName() && !followers[p.peek(0).key] }
-
-func (p *parser) atStar() bool {
-	ahead := 0
-	for p.peek(ahead).isName() && p.peek(ahead+1).key == "." {
-		ahead += 2
-	}
-	return p.peek(ahead).key == "*"
-}
-
-func (p *parser) star() *Star {
-	s := &Star{Pos: p.pos()}
-	for !p.accept("*") {
-		s.Table = append(s.Table, p.name())
-		p.expect(".")
-	}
-	if p.accept("exclude") {
-		s.Exclude = oneOrEnclosed(p, p.dottedName)
-	}
-	if p.accept("replace") {
-		s.Replace = oneOrEnclosed(p, p.replacement)
-	}
-	if p.accept("rename") {
-		s.Rename = oneOrEnclosed(p, p.renaming)
-	}
-	if p.atAny("like", "ilike", "glob", "similar") {
-		p.fail("* %s is not supported: use * exclude (...), and list the other columns", p.peek(0).key)
-	}
-	return s
-}
-
-func oneOrEnclosed[T any](p *parser, entry func() T) []T {
-	if p.at("(") {
-		return enclosedList(p, entry)
-	}
-	return []T{entry()}
-}
-
-func (p *parser) replacement() *Item {
-	if p.atStar() {
-		p.unexpected("an expression")
-	}
-	item := p.item(false)
-	if item.Alias == "" {
-		p.unexpected(`"as" and the column to replace`)
-	}
-	return item
-}
-
-func (p *parser) renaming() *Item {
-	name := p.dottedName()
-	p.expect("as")
-	return &Item{Pos: name.Pos, X: name, Alias: p.labelOrString()}
-}
 
 func (p *parser) groupKey() Expr {
 	defer p.restoreDepth(p.depth)

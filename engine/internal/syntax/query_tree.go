@@ -7,6 +7,7 @@ type Query struct {
 	Body          Body
 	OrderBy       []*Order
 	Limit, Offset Expr // or nil
+	Percent       bool // of the limit
 }
 
 // A CTE is a query that "with" names.
@@ -104,8 +105,8 @@ type (
 		Query *Query
 	}
 
-	// A Join has the kind "inner", "left", "right", "full", "cross", "semi" or "anti".
-	// It has On or Using, unless it is cross or natural.
+	// A Join has the kind "inner", "left", "right", "full", "cross", "semi", "anti" or "positional".
+	// It has On or Using, unless it is cross, natural or positional.
 	Join struct {
 		Pos
 		Kind          string
@@ -114,7 +115,34 @@ type (
 		On            Expr
 		Using         []*Name
 	}
+
+	// A Pivot has a column for each aggregate of Using, and each way to take one value of each key.
+	Pivot struct {
+		Pos
+		Alias
+		From    Table
+		On      []*PivotKey
+		Using   []*Item // or nil for count(*)
+		GroupBy []*Name // or nil for all other columns
+	}
+
+	// An Unpivot has a row for each of Columns, with its name in the column Name, and its value in Value.
+	Unpivot struct {
+		Pos
+		Alias
+		From         Table
+		Columns      []*Item
+		Name, Value  string
+		IncludeNulls bool
+	}
 )
+
+// A PivotKey is an expression whose values become columns.
+type PivotKey struct {
+	Pos
+	X      Expr
+	Values []*Item // or nil for all that it has
+}
 
 func (*Select) isBody() {}
 func (*SetOp) isBody()  {}
@@ -126,3 +154,5 @@ func (*TablePath) isTable()  {}
 func (*TableCall) isTable()  {}
 func (*TableQuery) isTable() {}
 func (*Join) isTable()       {}
+func (*Pivot) isTable()      {}
+func (*Unpivot) isTable()    {}

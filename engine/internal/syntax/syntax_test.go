@@ -110,36 +110,35 @@ func TestQueries(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"select a\nfrom t\nwhere é && b":            "SQL has no &&: write \"and\"\n  line 3, column 9:\n  where é && b\n          ^",
-		"select a > 1 || b > 2":                     `write "or"`,
-		"select s = 'a' || s is null":               `write "or"`,
-		"select a = 1 || b in (1)":                  `write "or"`,
-		"select s like 'a' || s = 'b'":              `write "or"`,
-		"select 1 < a < 3":                          "cannot be chained",
-		"select !a":                                 `write "not"`,
-		"select 'a":                                 "never closed",
-		`select s = ""`:                             "write empty text as ''",
-		"select 1st":                                `as in "1st"`,
-		"select a +":                                "expected an expression, but the text ends",
-		"select order from t":                       `it is written "order"`,
-		"select $1":                                 "write ? for each value",
-		"select 1; select 2":                        "only one query",
-		"from a join b":                             `expected "on" or "using"`,
-		"values (1), (1, 2)":                        "this row has 2 values",
-		"with recursive r as (select 1) from r":     "with recursive is not supported: use Iterate",
-		"insert into t values (1)":                  "insert is not supported",
-		"from t using sample 5":                     "sampling is not supported",
-		"from t pivot (sum(a) for b in (1))":        "pivot is not supported",
-		"from t limit 10%":                          "percent is not supported",
-		"from t order by a collate nocase":          "collate is not supported",
-		"select sum(a) over (rows 1 following)":     "starts after it ends",
-		"select " + strings.Repeat("(", 1e6):        "nested more than",
-		"select " + strings.Repeat("not ", 1e5):     "nested more than",
-		"select 1" + strings.Repeat("+1", 1e5):      "nested more than",
-		"select a" + strings.Repeat("[1]", 1e5):     "nested more than",
-		"from " + strings.Repeat("(from ", 1e5):     "nested more than",
-		"from a" + strings.Repeat(" join a", 1e5):   "nested more than",
-		"from " + strings.Repeat("(", 1e5) + "from": "nested more than",
+		"select a\nfrom t\nwhere é && b":        "SQL has no &&: write \"and\"\n  line 3, column 9:\n  where é && b\n          ^",
+		"select a > 1 || b > 2":                 `write "or"`,
+		"select s = 'a' || s is null":           `write "or"`,
+		"select a = 1 || b in (1)":              `write "or"`,
+		"select s like 'a' || s = 'b'":          `write "or"`,
+		"select 1 < a < 3":                      "cannot be chained",
+		"select !a":                             `write "not"`,
+		"select 'a":                             "never closed",
+		`select s = ""`:                         "write empty text as ''",
+		"select 1st":                            `as in "1st"`,
+		"select a +":                            "expected an expression, but the text ends",
+		"select order from t":                   `it is written "order"`,
+		"select $1":                             "write ? for each value",
+		"select 1; select 2":                    "only one query",
+		"from a join b":                         `expected "on" or "using"`,
+		"values (1), (1, 2)":                    "this row has 2 values",
+		"with recursive r as (select 1) from r": "with recursive is not supported: use Iterate",
+		"insert into t values (1)":              "insert is not supported",
+		"from t using sample 5":                 "sampling is not supported",
+		"from t" + strings.Repeat(" unpivot (v for n in (a))", 1e4): "nested more than",
+		"from t order by a collate nocase":                          "collate is not supported",
+		"select sum(a) over (rows 1 following)":                     "starts after it ends",
+		"select " + strings.Repeat("(", 1e6):                        "nested more than",
+		"select " + strings.Repeat("not ", 1e5):                     "nested more than",
+		"select 1" + strings.Repeat("+1", 1e5):                      "nested more than",
+		"select a" + strings.Repeat("[1]", 1e5):                     "nested more than",
+		"from " + strings.Repeat("(from ", 1e5):                     "nested more than",
+		"from a" + strings.Repeat(" join a", 1e5):                   "nested more than",
+		"from " + strings.Repeat("(", 1e5) + "from":                 "nested more than",
 	} {
 		if _, err := syntax.ParseQuery(text); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 400 {
 			t.Errorf("%.80s\n got: %v\nwant: %s", text, err, want)
@@ -206,6 +205,8 @@ func FuzzParse(f *testing.F) {
 		group by cube (1, (2, 3)) having sum(1 order by 2) filter (3) > any (select 1) window w as (partition by 1 order by 2 range between interval 1 day preceding and 1 following)
 		qualify f(a := 1) over w union from (a join b using (c)) order by (1).a, extract(year from 1::date), trim(both 'a' from 'b') limit 1 offset 2;`)
 	f.Add("select substring(a from 1 for 2) is not distinct from -1.5e3 -> 'a' at time zone 'UTC' /* c */")
+	f.Add(`select * not like 'a%', max(columns('b')) as "\0", f(*columns(lambda c: c > 'a')), row(1, 2) from t: (pivot u on a in (1 as b), c using sum(1) group by d)
+		positional join v unpivot include nulls (e for f in ('g', h + 1)) pivot (sum(2) for i in (3)) order by * limit 10%`)
 	f.Fuzz(func(t *testing.T, text string) {
 		q, err := syntax.ParseQuery(text)
 		if err != nil {

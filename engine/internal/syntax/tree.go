@@ -3,7 +3,7 @@
 //   - [ParseExpr], [ParseItem], [ParseOrder] and [ParseQuery] give a tree.
 //   - An [Expr] is a node of an expression (tree.go). A [Query] holds a [Body] that reads [Table]s (query_tree.go).
 //   - Every [Node] knows its place in the text, so [Errorf] can point there later.
-//   - [Walk] visits a tree.
+//   - [Walk] visits a tree, [Replace] copies one with changes, and [Equal] compares two.
 //
 // The parser knows no types, columns or functions. Whatever it accepts is in the tree,
 // and what the tree has no place for is refused by name. Operators and other keywords
@@ -68,6 +68,14 @@ type (
 		Exclude []*Name
 		Replace []*Item
 		Rename  []*Item // whose expressions are names
+	}
+
+	// A Columns is columns(...). The expression around it is repeated for each column, unless it is unpacked into a list.
+	Columns struct {
+		Pos
+		Star     *Star
+		Choice   Expr // among the star's columns: a regular expression, a list of names, a [*Lambda] of a name, or nil for all
+		Unpacked bool // written *columns(...)
 	}
 
 	// A Unary has the operator "-", "+", "~", "not", "is null", "is true" or "is false".
@@ -192,7 +200,7 @@ type (
 		Fields []*NamedArg
 	}
 
-	// A Row is (a, b). In "group by" it may be empty.
+	// A Row is (a, b) or row(a, b). In "group by" it may be empty.
 	Row struct {
 		Pos
 		Items []Expr
@@ -294,6 +302,7 @@ func (*Name) isExpr()       {}
 func (*Literal) isExpr()    {}
 func (*Parameter) isExpr()  {}
 func (*Star) isExpr()       {}
+func (*Columns) isExpr()    {}
 func (*Unary) isExpr()      {}
 func (*Binary) isExpr()     {}
 func (*Logical) isExpr()    {}

@@ -1,5 +1,10 @@
 package syntax
 
+import (
+	"slices"
+	"strings"
+)
+
 // Walk calls visit for n and then, if that returns true, walks each node in n, subqueries included.
 func Walk(n Node, visit func(Node) bool) {
 	if n == nil || !visit(n) {
@@ -10,6 +15,8 @@ func Walk(n Node, visit func(Node) bool) {
 	case *Star:
 		walkAll(w, n.Replace)
 		walkAll(w, n.Rename)
+	case *Columns:
+		w.walk(n.Star, n.Choice)
 	case *Unary:
 		w.walk(n.X)
 	case *Binary:
@@ -111,6 +118,17 @@ func (w walker) walkQueryPart(n Node) {
 		w.walk(n.Query)
 	case *Join:
 		w.walk(n.Left, n.Right, n.On)
+	case *Pivot:
+		w.walk(n.From)
+		walkAll(w, n.On)
+		walkAll(w, n.Using)
+		walkAll(w, n.GroupBy)
+	case *PivotKey:
+		w.walk(n.X)
+		walkAll(w, n.Values)
+	case *Unpivot:
+		w.walk(n.From)
+		walkAll(w, n.Columns)
 	}
 }
 
@@ -122,6 +140,30 @@ func walkAll[N Node](w walker, nodes []N) {
 	for _, n := range nodes {
 		Walk(n, w)
 	}
+}
+
+// Names lists the dotted names in n that may be columns: not the parameters of its lambdas,
+// but also what stands before a call, as in city.upper(). With subqueries, it lists those in them too.
+func Names(n Node, subqueries bool) (names [][]string) {
+	Walk(n, func(n Node) bool {
+		switch n := n.(type) {
+		case *Name:
+			names = append(names, n.Parts)
+		case *Call:
+			if last := len(n.Name) - 1; last > 0 {
+				names = append(names, n.Name[:last])
+			}
+		case *Lambda:
+			names = append(names, slices.DeleteFunc(Names(n.Body, subqueries), func(name []string) bool {
+				return slices.ContainsFunc(n.Parameters, func(own string) bool { return strings.EqualFold(own, name[0]) })
+			})...)
+			return false
+		case *Query:
+			return subqueries
+		}
+		return true
+	})
+	return names
 }
 
 // Parameters returns the number of question marks in n.
