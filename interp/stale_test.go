@@ -62,6 +62,17 @@ func TestStaleResults(t *testing.T) {
 			d.Count()
 			c.Least = 3
 			d.Count() => d rests on the old c; run cell 3 again`,
+		"a variable that each cell sets for its own use": `n := 1; a := env.FromElements(n)
+			n := 2; b := env.FromElements(n)
+			n = 3; c := env.FromElements(n)
+			d := env.FromElements(n)
+			a.Union(b, c, d).Count()
+			n = 4; fmt.Println(n)
+			d.Count() => d rests on the old n; run cell 4 again`,
+		"such a cell is edited": `k := 2; func f(n int) int { return k * n }; twice := 2 * k
+			price := f(1)
+			k := 3; func f(n int) int { return k * n }; twice := 2 * k
+			price => price rests on the old k; run cell 2 again`,
 		"a refinement rests on a changed value": `least := 5
 			sales := env.GenerateSequence(1, 20)
 			sales := sales.Filter("Value > ?", least)

@@ -45,6 +45,9 @@ func (a *audit) isStale(r *record) bool {
 // isOutdated reports whether user would get something else, if it made a use again.
 func (a *audit) isOutdated(user *record, u use) bool {
 	old, now := u.of, a.current[u.of.name]
+	if now != nil && a.inUse(user) && servesEachCell(u, now) {
+		return old != now && a.isStale(old)
+	}
 	if now != nil && wasAssignedSince(u) && !slices.Contains(now.earlier, old) {
 		return a.missesAssignment(u, now)
 	}
@@ -74,6 +77,23 @@ func (a *audit) isOutdated(user *record, u use) bool {
 	return true
 }
 
+// servesEachCell reports whether two cells have each given a variable a value for their own use, as in
+// `path := "a.csv"; a := env.ReadCSV(path)` and then the same for b. To run the first again would change nothing.
+func servesEachCell(u use, now *record) bool {
+	first, second := u.of.made.Origin, now.assigned.at.Origin
+	if u.taken != nil {
+		first = u.taken.assigned.at.Origin
+	} else if now == u.of {
+		return false // A function sees the assignment.
+	}
+	return first == u.at.Origin && second != first && second == now.inputIn
+}
+
+// inUse reports whether r is the meaning of its name, or one that this was made from.
+func (a *audit) inUse(r *record) bool {
+	return r.decl != nil || r.name == check.Last || slices.Contains(a.current[r.name].earlier, r)
+}
+
 // wasAssignedSince reports whether a later cell has assigned to the variable whose value a use took.
 func wasAssignedSince(u use) bool {
 	if u.taken == nil || u.taken.assigned == u.of.assigned {
@@ -98,9 +118,8 @@ func (a *audit) missesAssignment(u use, now *record) bool {
 // redo notes a cell to run again for the sake of r, unless it has run again already.
 // A refinement that ran again alone would add to the old one, so the cells of its earlier meanings come first.
 func (a *audit) redo(r *record, at site) {
-	now := a.current[r.name]
-	inUse := r.decl != nil || r.name == check.Last || slices.Contains(now.earlier, r)
-	if !inUse && sameRecipes(r, now) {
+	inUse := a.inUse(r)
+	if !inUse && sameRecipes(r, a.current[r.name]) {
 		return
 	}
 	if inUse {

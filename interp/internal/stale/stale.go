@@ -30,6 +30,8 @@ type record struct {
 	edited bool
 	// assigned is the last step that changed it, unless that made a lazy result from its own old one.
 	assigned assignment
+	// inputIn is the last cell that gave it a value and then made another variable from it.
+	inputIn *source.Origin
 	// earlier are the meanings of the name that it was made from, as by `sales := sales.Filter(...)`, oldest first.
 	earlier []*record
 	// lazy is set for a function, a DataSet or their like, which give their results later.
@@ -108,6 +110,9 @@ func (t *Tracker) Follow(cell Cell) (warning string) {
 			u := use{of: recordOf(d), at: at}
 			if makesLazy && d.Kind == source.Var && slices.Contains(step.Reads, d) && !slices.Contains(step.Changes, d) {
 				u.taken = &snapshot{u.of.assigned, u.of.plainValue()}
+			}
+			if u.of.assigned.at.Origin == at.Origin && len(step.Sets) > 0 && !slices.Contains(step.Sets, d) {
+				u.of.inputIn = step.Place.Origin
 			}
 			uses = append(uses, u)
 			if step.Offset >= 0 {
