@@ -100,9 +100,9 @@ func TestVersion1WroteWhatIsUnderneath(t *testing.T) {
 		}
 	}
 
-	// Under another name, or none.
+	// Under another field's name, or none.
 	for _, rows := range []*engine.DataSet{
-		env.ReadCSV(fileOf(t, "a.csv", "amount\n1234\n")), env.ReadCSV(fileOf(t, "a.csv", "1234\n")), env.ReadJSON(fileOf(t, "a.jsonl", `{"amount":1234}`)),
+		env.ReadCSV(fileOf(t, "a.csv", "Total\n1234\n")), env.ReadCSV(fileOf(t, "a.csv", "1234\n")), env.ReadJSON(fileOf(t, "a.jsonl", `{"Total":1234}`)),
 	} {
 		name := rows.Schema()[0].Name
 		for _, read := range []*engine.DataSet{
@@ -112,9 +112,11 @@ func TestVersion1WroteWhatIsUnderneath(t *testing.T) {
 			wantError(t, err, "and another if version 1 wrote it")
 		}
 	}
-	_, err := env.ReadJSON(fileOf(t, "a.jsonl", `{"prices":[5]}`)).As(nested[0]).Collect()
+	_, err := env.ReadJSON(fileOf(t, "a.jsonl", `{"PRICES":[5]}`)).As(nested[0]).Collect()
 	wantError(t, err, "and another if version 1 wrote it")
-	checkReadings(t, env.ReadJSON(fileOf(t, "a.jsonl", `{"took":1500}`)), []struct{ Took millis }{{millis(1500 * time.Millisecond)}})
+	checkReadings(t, env.ReadJSON(fileOf(t, "a.jsonl", `{"TOOK":1500}`)), []struct{ Took millis }{{millis(1500 * time.Millisecond)}})
+
+	checkReadings(t, env.ReadCSV(fileOf(t, "a.csv", "amount\n12\n")), []amount{{1200}})
 
 	// The two remedies.
 	for _, rows := range []*engine.DataSet{csv, jsonl} {

@@ -134,7 +134,7 @@ func ConvertField(v *column.Vector, from, to column.Field) (_ *column.Vector, er
 
 // fromOwnText gives texts to the method of to's type, unless version 1 may have written them without it.
 func fromOwnText(texts *column.Vector, from, to column.Field) (*column.Vector, error) {
-	if age := column.AgeOf(to.Type.MayBeUnderlying(from.Type), from.Name == to.Name); age != column.NotOld {
+	if age := column.AgeOf(to.Type.MayBeUnderlying(from.Type), from.Name, to.Name); age != column.NotOld {
 		for _, i := range texts.Present() {
 			if err := to.Type.CheckOwn(texts.Bytes(int(i)), false, age); err != nil {
 				return nil, &column.ValueError{Row: int(i), Reason: fmt.Sprintf("%s %v", texts.Str(int(i)), err)}

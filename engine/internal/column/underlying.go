@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"go/token"
 	"reflect"
 	"strconv"
 	"time"
@@ -34,19 +35,21 @@ type Age uint8
 // The ages.
 const (
 	NotOld    Age = iota
-	MaybeOld      // by the form of its values
-	LikelyOld     // also by its name, which is just that of the Go field
+	MaybeOld      // by the form of its values, and a name that a Go field could have
+	LikelyOld     // by that form, and just the name of the field that it fills
 )
 
-// AgeOf returns the age of a column by those two signs.
-func AgeOf(mayBeUnderlying, namedAsField bool) Age {
+// AgeOf returns the age of a column that fills a field. Under a name such as "amount", whole numbers are what any program writes.
+func AgeOf(mayBeUnderlying bool, name, field string) Age {
 	switch {
 	case !mayBeUnderlying:
 		return NotOld
-	case namedAsField:
+	case name == field:
 		return LikelyOld
+	case token.IsExported(name) && token.IsIdentifier(name):
+		return MaybeOld
 	}
-	return MaybeOld
+	return NotOld
 }
 
 // CheckOwn refuses text that is one value of t underneath and another to t's method, unless t writes that other value so.

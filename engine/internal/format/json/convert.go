@@ -84,7 +84,7 @@ func rereader(from, to column.Field) (*ValueParser, error) {
 		to.Nullable = true // whoever stores a missing value knows better what to say of it
 	}
 	d, err := declaredDecoder(shapeOf("", from.Type), to, "", plainOptions())
-	d.age = column.AgeOf(d.mayBeOld, from.Name == to.Name)
+	d.age = column.AgeOf(d.mayBeOld, from.Name, to.Name)
 	return &ValueParser{d}, err
 }
 

@@ -93,7 +93,10 @@ func declaredDecoder(s *Shape, f column.Field, path string, o *Options) (d *deco
 		optional: tag.Optional(), quoted: tag.Quoted && quotable(t), ownJSON: t.UnmarshalsJSON(), ownText: t.Unmarshals(),
 	}
 	d.mayBeOld = hasConventions(t.Go) && s.mayBeUnderlying(t, o)
-	d.age = column.AgeOf(d.mayBeOld, t.Kind == column.Struct)
+	d.inherit(column.MaybeOld)
+	if t.Kind == column.Struct {
+		d.inherit(column.LikelyOld)
+	}
 	switch {
 	case (d.ownJSON || d.ownText) && s.respelt != nil && t.MindsSpelling(s.respelt, true):
 		err = fmt.Errorf("%s does not convert to %s, which minds how it is spelt: %s", strings.TrimSpace(path+" "+s.respelt.String()), t, readAsHint)
@@ -112,6 +115,13 @@ func declaredDecoder(s *Shape, f column.Field, path string, o *Options) (d *deco
 		d.parser.Days = s.Given == "" && s.reading(o).Date
 	}
 	return d, err
+}
+
+// inherit sets the age of values that have no name of their own.
+func (d *decoder) inherit(age column.Age) {
+	if d.mayBeOld {
+		d.age = age
+	}
 }
 
 // mayBeUnderlying reports whether the values seen, if any, could be of what t is underneath.
@@ -328,7 +338,7 @@ func (d *decoder) decodeQuoted(l *lexer, v *column.Vector) error {
 
 func (d *decoder) decodeList(l *lexer, v *column.Vector) (err error) {
 	at, n, more := l.at, 0, false
-	d.elem.age = min(d.age, column.AgeOf(d.elem.mayBeOld, true))
+	d.elem.inherit(d.age)
 	for more, err = l.enter(']'); more; more, err = l.next(']') {
 		if err := d.elem.decode(l, v.Children[0]); err != nil {
 			return err
@@ -378,7 +388,7 @@ func (d *decoder) decodeInto(l *lexer, out column.Slots) (err error) {
 		}
 	}
 	one := column.New(t, 1)
-	d.elem.age = min(d.age, column.AgeOf(d.elem.mayBeOld, true))
+	d.elem.inherit(d.age)
 	if err := d.elem.decode(l, one); err != nil {
 		return err
 	}

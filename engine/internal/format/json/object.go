@@ -179,7 +179,9 @@ func (d *decoder) decodeMember(l *lexer, v *column.Vector, m int) error {
 		truncate(v.Children[k], v.Len)
 	}
 	field := d.fields[k]
-	field.age = column.AgeOf(field.mayBeOld, this.key == d.typ.Fields[k].Name)
+	if field.mayBeOld {
+		field.age = column.AgeOf(true, this.key, d.typ.Fields[k].Name)
+	}
 	return field.decode(l, v.Children[k])
 }
 

@@ -51,7 +51,8 @@ func startsTable(rows, above []Row) bool {
 		return sparser || r.Gap != NoGap && !r.sameText(above[0]) && len(above) < 2+len(c.body) || c.isGroupedBy(previous) || c.isCaptionedBy(previous)
 	}
 	prose := isProse(previous, 2) && len(r.Cells) > 2 || isProse(previous, 3) && len(previous.Cells) == len(r.Cells)
-	return sparser && (r.Gap != NoGap && len(previous.text(0)) > 0 || prose || previous.commented() && len(previous.Cells) != len(r.Cells))
+	captioned := previous.Filled() == 1 && len(previous.text(0)) > 0 && len(previous.Cells) == len(r.Cells) && r.hasCommonNames()
+	return sparser && (captioned || r.Gap != NoGap && len(previous.text(0)) > 0 || prose || previous.commented() && len(previous.Cells) != len(r.Cells))
 }
 
 // isProse reports a row with only one text, at its start, of at least so many words.

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,6 +36,39 @@ var labels = func() map[string]label {
 	}
 	return all
 }()
+
+// commonNames are the words that most often name a column of text, or end its name.
+var commonNames = strings.Fields(`id name code key type title description category status value label comment comments note notes remarks
+	product item article sku brand model colour color size kind class group team department dept division unit role position job level
+	city town country capital region state county district location place site address street language currency email e-mail phone url
+	customer client supplier vendor company organisation organization employee person user username contact owner author surname
+	project task subject topic course genre species animal pet fruit field column term meaning definition abbreviation question answer reason
+	bezeichnung beschreibung vorname nachname stadt ort land abteilung produkt artikel ware farbe kunde kategorie typ
+	nom prénom ville pays produit couleur libellé catégorie nombre apellido ciudad país producto descripción categoría
+	nome cognome città paese prodotto cidade produto naam plaats omschrijving navn namn nimi nazwa имя название город 名前 名称 姓名 이름`)
+
+func isCommonName(text []byte) bool {
+	const longest = 40
+	if len(text) > longest {
+		return false
+	}
+	gap := bytes.LastIndexAny(text, " _")
+	first, last := text[:max(0, gap)], text[gap+1:]
+	// "Product name" is a name, and "Mexico City" is none.
+	isCompound := len(first) == 0 || isCommonName(first) || bytes.Contains(text, []byte("_")) || letterCase(last) == letterCase([]byte("a"))
+	return isCompound && countWords(text) <= 2 && slices.Contains(commonNames, string(appendLower(nil, last)))
+}
+
+// hasCommonNames reports a row in which at least every other cell is such a name.
+func (r Row) hasCommonNames() bool {
+	count := 0
+	for _, c := range r.Cells {
+		if isCommonName(c.Text) {
+			count++
+		}
+	}
+	return 2*count >= r.Filled()
+}
 
 // totalsLabel looks at the first few cells of a row that are plainly no numbers or dates.
 func totalsLabel(r Row) label {

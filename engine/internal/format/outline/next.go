@@ -2,7 +2,6 @@ package outline
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 )
 
@@ -48,12 +47,8 @@ func (f *Follower) expectsYears(r Row) bool {
 	return false
 }
 
-// commonName matches the text that most often names a column of words.
-var commonName = regexp.MustCompile(`^(?i:(?:\pL+[ _])?(?:id|name|code|key|type|title|description|category|status|value|label|comments?|notes?|` +
-	`product|item|city|country|region|department|role|e-?mail|address|bezeichnung|beschreibung|nom|nombre|nome|naam))$`)
-
 // resemblesHeader is for a row after a gap in a table of words, where no value can tell a header from data.
-// A text that its column has had speaks for data. The name of a column, or the header's letter case, speaks for a header.
+// A text that its column has had speaks for data. The name of a column speaks for a header, and so do a title and a change of letter case.
 func (f *Follower) resemblesHeader(r Row) bool {
 	alike, unlikeData, named := 0, 0, false
 	for k := range f.texts {
@@ -70,11 +65,11 @@ func (f *Follower) resemblesHeader(r Row) bool {
 		if f.texts[k].cases&letterCase(text) == 0 {
 			unlikeData++
 		}
-		named = named || commonName.Match(text) || slices.ContainsFunc(f.header.Cells, func(c Cell) bool { return bytes.EqualFold(c.Text, text) })
+		named = named || isCommonName(text) || slices.ContainsFunc(f.header.Cells, func(c Cell) bool { return bytes.EqualFold(c.Text, text) })
 	}
 	// A row of bare delimiters is also how a row of missing values is written, so it says less than a blank line.
-	setOff := r.Gap == BlankLine && f.spaced == 0 || len(f.lone) > 0
-	return alike == f.width && unlikeData > 1 || !f.hasKnownText(r) && (named || setOff && (alike == f.width || unlikeData == f.width))
+	setOff := r.Gap == BlankLine && f.spaced == 0 && unlikeData == f.width || len(f.lone) > 0 && alike == f.width
+	return alike == f.width && unlikeData > 1 || !f.hasKnownText(r) && (named || setOff)
 }
 
 // hasKnownText reports a row with some text that its column has had before.

@@ -65,5 +65,5 @@ func (c candidate) namesText(k int) bool {
 		}
 	}
 	text := c.text(k)
-	return commonName.Match(text) || len(text) > 0 && cases != 0 && cases&letterCase(text) == 0
+	return isCommonName(text) || len(text) > 0 && cases != 0 && cases&letterCase(text) == 0
 }

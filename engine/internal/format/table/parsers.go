@@ -32,7 +32,7 @@ func (s *Source) plans(columns []int) []*plan {
 			p.required = t.String()
 		}
 		if c := &s.Columns[p.from]; s.Want != nil && c.Stated == "" {
-			p.age = column.AgeOf(t.MayBeUnderlying(cell.TypeOf(c.Reading)), c.Name == schema[i].Name)
+			p.age = column.AgeOf(t.MayBeUnderlying(cell.TypeOf(c.Reading)), c.Name, schema[i].Name)
 		}
 		plans[k] = p
 	}
