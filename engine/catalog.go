@@ -128,7 +128,8 @@ func (e *Environment) callerPlace() string {
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)])
 	for more := true; more; {
 		var f runtime.Frame
-		if f, more = frames.Next(); !strings.HasPrefix(f.Function, own) {
+		f, more = frames.Next()
+		if !strings.HasPrefix(f.Function, own) {
 			return fmt.Sprintf("%s:%d: ", filepath.Base(f.File), f.Line)
 		}
 	}

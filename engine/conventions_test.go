@@ -192,8 +192,9 @@ func TestAHiddenFieldStaysHidden(t *testing.T) {
 	logins, nested := env.FromElements(login{"a", "hush"}), env.FromElements(struct{ Login login }{login{"a", "hush"}})
 	csv := env.ReadCSV(fileOf(t, "t.csv", "name,secret\nb,open\n"))
 	objects := env.ReadJSON(fileOf(t, "t.jsonl", `{"Login":{"Name":"b","Secret":"open"}}`))
-	env.RegisterTable("csv", csv)
-	env.RegisterTable("logins", logins)
+	if err := errors.Join(env.RegisterTable("csv", csv), env.RegisterTable("logins", logins)); err != nil {
+		t.Fatal(err)
+	}
 	for name, rows := range map[string]*engine.DataSet{
 		"a union":              csv.Union(logins),
 		"a sorted union":       csv.Union(csv, logins).OrderBy("name").Distinct(),

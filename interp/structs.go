@@ -104,7 +104,8 @@ func fieldName(column string) string {
 	var name string
 	for _, word := range strings.FieldsFunc(column, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		letters := []rune(word)
-		if letters[0] = unicode.ToUpper(letters[0]); slices.Contains([]string{"id", "url", "ip"}, word) {
+		letters[0] = unicode.ToUpper(letters[0])
+		if slices.Contains([]string{"id", "url", "ip"}, word) {
 			letters = []rune(strings.ToUpper(word))
 		}
 		name += string(letters)

@@ -58,7 +58,8 @@ func (s *selection) copyForColumns(tree syntax.Expr) ([]chosen, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found = columnsIn(tree); found == nil {
+	found = columnsIn(tree)
+	if found == nil {
 		return []chosen{{tree: tree}}, nil
 	}
 	for _, c := range found {
@@ -229,7 +230,8 @@ func (b *binder) constant(tree syntax.Expr, clause string) (*expr.Expr, error) {
 }
 
 func folded(e *expr.Expr, tree syntax.Expr, clause string) (*expr.Expr, error) {
-	if e = expr.Simplify(e); e.Kind != expr.Constant {
+	e = expr.Simplify(e)
+	if e.Kind != expr.Constant {
 		return nil, syntax.Errorf(tree, "%s needs a constant here: compute it in Go, and pass it for a ?", clause)
 	}
 	return e, nil

@@ -110,7 +110,8 @@ func wholeNumbers(args []*expr.Expr) (ends [3]int64, is bool) {
 		if !whole || err != nil {
 			return ends, false
 		}
-		if number = expr.Simplify(number); number.Kind != expr.Constant {
+		number = expr.Simplify(number)
+		if number.Kind != expr.Constant {
 			return ends, false
 		}
 		given[i] = number.Value.Ints[0]

@@ -129,7 +129,8 @@ func asOf(op plan.Join, left, right *build.Rows) (plan.Join, error) {
 			others = append(others, c)
 		}
 	}
-	if op.Conditions = others; len(op.AsOf) != 1 {
+	op.Conditions = others
+	if len(op.AsOf) != 1 {
 		return op, errors.New("an asof join needs exactly one inequality between its sides, such as trades.at >= quotes.at")
 	}
 	rights := plan.IDs(right.Node().Columns)

@@ -79,7 +79,8 @@ func (all words) functionAt(i int) (name string, open int) {
 	if sign := all.at(i - 1).kind; sign == token.DEFINE || sign == token.ASSIGN {
 		return all.at(i - 2).text, i + 1
 	}
-	if i++; all.at(i).kind == token.LPAREN { // a receiver
+	i++
+	if all.at(i).kind == token.LPAREN { // a receiver
 		i = all.closing(i) + 1
 	}
 	if all.at(i).kind != token.IDENT || all.at(i+1).kind != token.LPAREN {

@@ -73,7 +73,8 @@ func depthChange(kind token.Token) int {
 // closing returns the place of the bracket that closes word i, or the end.
 func (all words) closing(i int) int {
 	for depth := 0; i < len(all); i++ {
-		if depth += depthChange(all[i].kind); depth <= 0 {
+		depth += depthChange(all[i].kind)
+		if depth <= 0 {
 			return i
 		}
 	}

@@ -200,7 +200,8 @@ func (p *Parser) Append(v *column.Vector, text []byte) bool {
 		}
 		return err == nil
 	}
-	if text = scalar.Trim(text); scalar.IsMissing(text) {
+	text = scalar.Trim(text)
+	if scalar.IsMissing(text) {
 		v.AppendNull()
 		return true
 	}

@@ -57,7 +57,8 @@ func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, sco
 	}
 	exact := prove(r, figures, group, false)
 	others := max(0, exact.others-exact.rounded-keys)
-	if score = exact.score() - others - walk; exact.varied && score > min(others, 1) {
+	score = exact.score() - others - walk
+	if exact.varied && score > min(others, 1) {
 		return firmMatch, score
 	}
 	if loose := prove(r, figures, group, true); loose.sums > max(0, loose.others-keys) || loose.sums > 0 && p.marks(r) {

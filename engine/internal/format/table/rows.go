@@ -117,7 +117,8 @@ func (r *Rows) Record(row int) (start, end int) {
 	if r.Step == 2 {
 		return int(r.At[k-2] + 1), int(r.At[k-1])
 	}
-	if end = int(r.At[k]); r.Returns {
+	end = int(r.At[k])
+	if r.Returns {
 		end--
 	}
 	return int(r.At[k-r.Stride] + 1), end
