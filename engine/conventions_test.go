@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/engine"
+	"github.com/sluice/sluice/engine/agg"
 )
 
 type cents int64
@@ -171,6 +172,7 @@ func TestTagsStayWithTheirColumns(t *testing.T) {
 	items := engine.NewLocalEnvironment().FromElements(taggedItem{Name: "a", Label: "b", Secret: "hush"})
 	for want, rows := range map[string]*engine.DataSet{
 		`{"label":"a","k":1}`:          items.WithColumn("k", func(s string) int { return len(s) }, "Name").Select("Name", "Secret", "k"),
+		`{"label":"A"}`:                items.WithColumn("Name", strings.ToUpper, "Name").Select("Name"),
 		`{"title":"a","shown":"hush"}`: items.Select("Name", "Secret").Rename("Name", "title").Rename("Secret", "shown"),
 		`{"label":"a","price":"0.00"}`: items.Select("Name", "Secret").Join(items.Select("Name", "Secret", "Price")).On("Name"),
 	} {
@@ -212,6 +214,10 @@ func TestAHiddenFieldStaysHidden(t *testing.T) {
 		"a nested field alone": nested.Select("Login.Name", "Login.Secret"),
 		"an object less one":   nested.Drop("Login.Name").WithColumn("k", "1"),
 		"a list of objects":    env.FromElements(struct{ Logins []login }{[]login{{"a", "hush"}}}).Unnest("Logins"),
+		"a replaced column":    logins.WithColumn("secret", "Secret || 'x'"),
+		"a replaced field":     nested.WithColumn("Login.Secret", "case when true then Login.Secret end"),
+		"a group's first":      logins.GroupBy("Name").Agg(agg.First("Secret")),
+		"a greatest":           logins.GroupBy("Name").Max("Secret"),
 		"a window":             logins.WithColumn("k", "row_number() over ()"),
 	} {
 		var got strings.Builder

@@ -174,6 +174,7 @@ func without(t Term, paths [][]int) (_ Term, left bool) {
 func replaced(t Term, path []int, by Term) Term {
 	if len(path) == 0 {
 		by.Field.Name = t.Field.Name
+		by.Field.TakeTag(t.Field)
 		return by
 	}
 	fields := fieldsOf(t)
@@ -197,8 +198,7 @@ func (s *Step) WithColumn(in *plan.Node, name string, f Function) (*plan.Node, e
 	case !replaces:
 		columns = append(columns, made)
 	case ref.Path == nil:
-		// What was hidden from JSON under this name stays so.
-		made.Tag.Hidden = made.Tag.Hidden || columns[ref.Col].Tag.Hidden && made.Name == columns[ref.Col].Name
+		made.TakeTag(columns[ref.Col].Field)
 		columns[ref.Col] = made
 	default:
 		columns[ref.Col] = r.keep(replaced(termOf(columns[ref.Col]), ref.Path, termOf(made)))

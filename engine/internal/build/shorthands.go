@@ -128,7 +128,9 @@ func (g grouped) shorthandResult(c shorthand.Call, scope *Scope) (t Term, named 
 	t = scope.termFor(e, c.Func)
 	if len(args) == 1 {
 		t.Field.Name = args[0].Field.Name
-		t.Field.Tag.Hidden = args[0].Field.Tag.Hidden && slices.Contains([]string{"First", "Last", "Min", "Max", "List", "Lag", "Lead"}, c.Func)
+	}
+	if len(args) == 1 && slices.Contains([]string{"First", "Last", "Min", "Max", "List", "Lag", "Lead"}, c.Func) {
+		t.Field.MergeTag(args[0].Field)
 	}
 	return t, false, nil
 }

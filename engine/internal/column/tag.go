@@ -65,6 +65,15 @@ func (f *Field) MergeTag(other Field) {
 	}
 }
 
+// TakeTag is for a column that takes the place of another. It stays hidden, and under the same name keeps its key.
+func (f *Field) TakeTag(old Field) {
+	if f.Name == old.Name && old.JSON().Column != "" {
+		f.Tag = old.JSON()
+		f.Tag.Inline = f.Tag.Inline && f.Type.Equal(old.Type)
+	}
+	f.MergeTag(old)
+}
+
 // Key returns the column's name in JSON.
 func (f *Field) Key() string {
 	if f.Tag.Key != "" && f.Name == f.Tag.Column {

@@ -94,12 +94,13 @@ func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
 		sample any
 		want   string
 	}{
-		"12,34,567 / 9,87,654": {0, "a int | 1234567"},
-		"12 426 / 9 791":       {0, "a int | 12426"},
-		"1 204 / 776":          {0, "a int | 1204"},
-		"1 204 / 9,5":          {0.0, "a float64 | 1204"},
-		"9% / 0.5":             {0.0, "a float64 | 0.5"},
-		"9,5 / 10.5":           {"", `a string | "9,5"`},
+		"12,34,567 / 9,87,654":   {0, "a int | 1234567"},
+		"12 426 / 9 791":         {0, "a int | 12426"},
+		"1 204 / 776":            {0, "a int | 1204"},
+		"1 204 / 9,5":            {0.0, "a float64 | 1204"},
+		"2024-03-25 / 3/26/2023": {"", `a string | "3/26/2023"`},
+		"9% / 0.5":               {0.0, "a float64 | 0.5"},
+		"9,5 / 10.5":             {"", `a string | "9,5"`},
 	} {
 		inNewFolder(t, "t.csv", strings.ReplaceAll(lines("a / "+column), "\n", "\t1\n"))
 		read := func(types map[string]any) *engine.DataSet {

@@ -62,6 +62,8 @@ type Guess struct {
 	// Spaced has a bit for the length of each number such as 1 204, and NotSpaced says that some value is no number at all.
 	Spaced    uint32
 	NotSpaced bool
+	// NotDates says that some value is no date in any layout.
+	NotDates bool
 }
 
 // Seen reports whether any value has been added that is not missing.
@@ -86,6 +88,7 @@ func (g *Guess) Add(text []byte, c *Conventions) {
 	} else {
 		fits |= g.addStamp(text)
 	}
+	g.NotDates = g.NotDates || fits&(asNumber|asBool) != 0
 	if fits&asNumber == 0 && !g.NotSpaced {
 		g.addSpaced(text)
 	}
@@ -143,7 +146,9 @@ func (g *Guess) addCurrency(currency []byte) {
 
 func (g *Guess) addStamp(text []byte) kinds {
 	var s Stamp
-	if !s.ParseShort(text) || s.Layouts&^g.NotLayouts == 0 {
+	isDate := s.ParseShort(text)
+	g.NotDates = g.NotDates || !isDate || s.ShortYear
+	if !isDate || s.Layouts&^g.NotLayouts == 0 {
 		return 0
 	}
 	g.NotLayouts |= allLayouts &^ s.Layouts
@@ -207,6 +212,8 @@ func (g *Guess) Decide(c *Conventions, styles ...Style) Reading {
 		r = g.AsTime(c)
 	case left&asNumber != 0:
 		r = g.asGuessedNumber(c, styles)
+	case !g.NotDates && g.Fits > 0:
+		r.Doubt = "its dates are in several layouts: parse them with try_strptime()"
 	case !g.NotSpaced && (g.Fits > 0 || bits.OnesCount32(g.Spaced) > 1): // codes would be all of one length
 		r.Doubt = "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
 	case g.Fits > 0 && !g.NotNumbers && g.asGuessedNumber(c, styles).Kind != Text:
