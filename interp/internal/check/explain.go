@@ -16,6 +16,7 @@ var (
 	numberedName  = regexp.MustCompile(`[\pL\pN_]+` + source.Mark + `\d+`)
 	addedArgument = regexp.MustCompile(` in argument to ` + source.Mark + `\w+`)
 	addedCall     = regexp.MustCompile(source.Mark + `(must\d+|echoError|echo)`)
+	copiedType    = regexp.MustCompile(regexp.QuoteMeta(library.CopyMark) + `[^"]*"`)
 	ownPath       = regexp.MustCompile(`"?` + regexp.QuoteMeta(library.Module) + `/(?:\w+/)*(\w+)"?`)
 )
 
@@ -29,6 +30,9 @@ func (u *Unit) explain(message string) string {
 	})
 	message = addedArgument.ReplaceAllString(message, "")
 	message = ownPath.ReplaceAllString(addedCall.ReplaceAllString(message, ""), "$1")
+	if copiedType.MatchString(message) {
+		message = copiedType.ReplaceAllString(message, `"`) + "; a package that has changed and been imported again has new types, so make the older value again"
+	}
 	if name, undefined := strings.CutPrefix(message, "undefined: "); undefined && u.cell.scope.library.Names()[name] != "" {
 		return "use of package " + name + " without selector"
 	}

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -66,35 +67,43 @@ func withCopies(m *plugins.Module, versions []*version) (*plugins.Module, error)
 	return &plugins.Module{GoMod: text, GoSum: m.GoSum}, err
 }
 
-// writeCopy fills a folder, unless an earlier session has. The folder appears whole.
+// writeCopy fills a folder. An earlier session may have, and a full disk or a cleaner may have damaged it since.
 func (v *version) writeCopy(folder string) error {
-	if now := time.Now(); os.Chtimes(folder, now, now) == nil {
-		return nil
-	}
-	scratch, err := os.MkdirTemp(filepath.Dir(folder), "copy-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
 	goMod := fmt.Sprintf("module %s\n\ngo %s\n", v.copyModule(), cmp.Or(v.Module.GoVersion, "1.16"))
-	if err := os.WriteFile(filepath.Join(scratch, "go.mod"), []byte(goMod), 0o600); err != nil {
+	if err := writeIfOther(filepath.Join(folder, "go.mod"), []byte(goMod)); err != nil {
 		return err
 	}
 	code := slices.Concat(v.GoFiles, v.CgoFiles)
 	for _, name := range slices.Concat(code, v.CFiles, v.CXXFiles, v.HFiles, v.SFiles, v.SysoFiles, v.EmbedFiles) {
-		from, to := filepath.Join(v.Dir, name), filepath.Join(scratch, v.copyFolder(), name)
+		from := filepath.Join(v.Dir, name)
 		content, err := os.ReadFile(from)
 		if err == nil && slices.Contains(code, name) {
 			content, err = v.withImportsOfCopies(from, content)
 		}
-		if err := errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o700), os.WriteFile(to, content, 0o600)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := writeIfOther(filepath.Join(folder, v.copyFolder(), name), content); err != nil {
 			return err
 		}
 	}
-	if err := os.Rename(scratch, folder); err != nil && !os.IsExist(err) {
+	now := time.Now()
+	return os.Chtimes(folder, now, now)
+}
+
+// writeIfOther gives a file its content in one step, since another session may be compiling it.
+func writeIfOther(path string, content []byte) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return nil
+	scratch := filepath.Join(filepath.Dir(path), fmt.Sprint(".", os.Getpid())) // The go command ignores such a name.
+	if err := os.WriteFile(scratch, content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(scratch, path)
 }
 
 // withImportsOfCopies rewrites a file's imports, and keeps its name in the compiler's messages.

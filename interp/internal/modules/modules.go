@@ -281,6 +281,7 @@ func (s *Set) symbol(ctx context.Context, plugin plugins.Source) (value any, err
 	}
 	defer func() {
 		if r := recover(); r != nil {
+			s.noteFailedInit()
 			err = fmt.Errorf("its initialisation panicked: %v", r)
 		}
 	}()

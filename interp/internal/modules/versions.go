@@ -4,8 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -29,6 +32,41 @@ var builtIn = sync.OnceValue(func() map[string]string {
 
 // loadedKeys holds, for each path that the process has loaded a package under, the key of that package.
 var loadedKeys sync.Map
+
+// failedKeys holds the keys of the packages whose initialisation has panicked. The runtime
+// would end the process if one were initialised again, so the next attempt is on a copy.
+var failedKeys sync.Map
+
+// noteFailedInit finds the package that the calling goroutine is initialising, while it panics.
+func (s *Set) noteFailedInit() {
+	counters := make([]uintptr, 1<<12)
+	frames := runtime.CallersFrames(counters[:runtime.Callers(0, counters)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		match := initName.FindStringSubmatch(frame.Function)
+		if match == nil {
+			continue
+		}
+		if path, _ := url.PathUnescape(match[1]); s.versions[path] != nil {
+			failedKeys.Store(s.versions[path].key, true)
+		}
+	}
+}
+
+// initName matches the linker's names for a package's init functions, and for the code that sets its variables.
+var initName = regexp.MustCompile(`^(.+?)\.(map\.)?init(\.\d+)?$`)
+
+func keyOf(identity []string) string {
+	for {
+		sum := sha256.Sum256([]byte(strings.Join(identity, "\n")))
+		key := hex.EncodeToString(sum[:8])
+		if _, failed := failedKeys.Load(key); !failed {
+			return key
+		}
+		identity = append(identity, "again")
+	}
+}
 
 // version names what is compiled for a module, which may be a folder that replaces it.
 func (m *listedModule) version() string {
@@ -83,8 +121,7 @@ func versionsOf(packages []*listed) ([]*version, error) {
 				v.needs, identity = append(v.needs, needed), append(identity, needed.path, needed.key)
 			}
 		}
-		sum := sha256.Sum256([]byte(strings.Join(identity, "\n")))
-		v.key = hex.EncodeToString(sum[:8])
+		v.key = keyOf(identity)
 
 		own, isBuiltIn := builtIn()[p.Module.Path]
 		loaded, isLoaded := loadedKeys.Load(p.ImportPath)

@@ -75,23 +75,33 @@ func (t *Toolchain) Build(ctx context.Context, s Source) error {
 }
 
 // opened holds the plugins that the process has loaded, by name. It can load each only once.
-var opened sync.Map
+// One whose initialisation has not returned is nil, and plugin.Open would wait for it for ever.
+var opened = struct {
+	sync.Mutex
+	byName map[string]*plugin.Plugin
+}{byName: map[string]*plugin.Plugin{}}
 
 // Open loads the plugin of s from the cache, and gives one of its symbols.
 func Open(s Source, symbol string) (any, error) {
-	if loaded, ok := opened.Load(s.Name); ok {
-		return loaded.(*plugin.Plugin).Lookup(symbol)
+	opened.Lock()
+	defer opened.Unlock()
+	if loaded, tried := opened.byName[s.Name]; loaded != nil {
+		return loaded.Lookup(symbol)
+	} else if tried {
+		return nil, errors.New("its initialisation has panicked before")
 	}
 	path, _, err := find(s)
 	if err != nil {
 		return nil, err
 	}
+	opened.byName[s.Name] = nil
 	loaded, err := plugin.Open(path)
 	if err != nil {
+		delete(opened.byName, s.Name)
 		_ = os.Remove(path) // The next process builds it again.
 		return nil, fmt.Errorf("the compiled code would not load: %w", err)
 	}
-	opened.Store(s.Name, loaded)
+	opened.byName[s.Name] = loaded
 	now := time.Now()
 	_ = os.Chtimes(path, now, now) // The cache drops what was used longest ago.
 	return loaded.Lookup(symbol)

@@ -64,7 +64,7 @@ func find(s Source) (path string, content []byte, err error) {
 		if err == nil && entry.Name() == fileName(s, content) {
 			return path, content, nil
 		}
-		_ = os.Remove(path) // It is built again.
+		_ = os.RemoveAll(path) // It is built again.
 	}
 	return "", nil, fmt.Errorf("the compiled code is no longer in %s", folder)
 }

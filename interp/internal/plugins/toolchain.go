@@ -72,7 +72,8 @@ func (t *Toolchain) find(ctx context.Context, wanted string) (string, error) {
 // goEnv asks the go command for one of its settings.
 func goEnv(ctx context.Context, name string, settings ...string) (string, error) {
 	command := exec.CommandContext(ctx, "go", "env", name)
-	command.Dir, command.Env = os.TempDir(), append(append(os.Environ(), hostSettings().env...), settings...)
+	command.Dir = "/" // No go.mod there asks for another version.
+	command.Env = append(append(os.Environ(), hostSettings().env...), settings...)
 	command.WaitDelay = outputDelay
 	stopAsGroup(command)
 	output, err := command.Output()
