@@ -290,7 +290,7 @@ func (d *DataSet) Scan(visit func(row []any) error) error {
 			}
 		}}, nil
 	}}
-	return d.runWrite(plan.Write{Sink: direct{target, true}}, callback{visit, calls})
+	return d.runWrite(plan.Write{Sink: direct{Sink: target, streams: true}}, callback{visit, calls})
 }
 
 // Encode runs a job and streams its rows to w, as "csv" or "jsonl".
@@ -299,5 +299,5 @@ func (d *DataSet) Encode(w io.Writer, format string) error {
 	if err != nil {
 		return err
 	}
-	return d.write(direct{target, true})
+	return d.write(direct{Sink: target, streams: true})
 }

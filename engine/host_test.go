@@ -98,6 +98,8 @@ func (s fakeSession) Snapshot(code host.Code) host.Host {
 	return s.snapshot
 }
 
+func (fakeSession) Yield() func() { return func() {} }
+
 func useSession(t *testing.T) fakeSession {
 	s := fakeSession{&fakeHost{ctx: t.Context()}, &fakeHost{ctx: t.Context()}}
 	enterSession(t, s)

@@ -94,7 +94,9 @@ func (e *Environment) submit(s submission) *JobClient {
 		parent = context.WithoutCancel(origin)
 		if session, ok := h.(host.Session); ok {
 			roots, _ := rootsOf(s.sinks) // the job will report their error
-			h = session.Snapshot(exec.CodeOf(roots, nil))
+			code := exec.CodeOf(roots, nil)
+			code.Formats = formatsOf(roots)
+			h = session.Snapshot(code)
 		}
 	}
 	c.ctx, c.cancel = e.within(parent)
@@ -157,13 +159,30 @@ func (c *JobClient) end(err error, succeeded func(*JobExecutionResult)) {
 func (c *JobClient) JobID() string { return c.id }
 
 // Status is [JobRunning], [JobRestarting], [JobFinished], [JobFailed] or [JobCanceled].
-func (c *JobClient) Status() string { return c.status().State }
+func (c *JobClient) Status() string {
+	c.yield()() // the caller may be polling
+	return c.status().State
+}
+
+// yield lets the formats of an asynchronous job use the session's variables, while the caller waits for it.
+func (c *JobClient) yield() (resume func()) {
+	c.mu.Lock()
+	j := c.job
+	c.mu.Unlock()
+	if j != nil {
+		if session, ok := j.Host.(host.Session); ok {
+			return session.Yield()
+		}
+	}
+	return func() {}
+}
 
 // String describes the job in one line.
 func (c *JobClient) String() string { return fmt.Sprintf("job %s %q: %s", c.id, c.name, c.Status()) }
 
 // Cancel stops the job, if it is running, and waits for that. It leaves no file behind.
 func (c *JobClient) Cancel() {
+	defer c.yield()()
 	c.cancel(ErrCanceled)
 	c.awaitStop()
 }
@@ -180,6 +199,7 @@ func (c *JobClient) awaitStop() {
 // Wait returns the job's outcome when it has one. An interrupt ends the wait, and leaves a job of ExecuteAsync running.
 func (c *JobClient) Wait() (*JobExecutionResult, error) {
 	const quietFor, interval = 500 * time.Millisecond, 100 * time.Millisecond
+	defer c.yield()()
 	interrupt := c.host.Context()
 	tick := time.NewTimer(quietFor - time.Since(c.started))
 	defer tick.Stop()

@@ -32,13 +32,24 @@ func (d *DataSet) sinkFor(format OutputFormat) (sink.Sink, error) {
 		return direct{Sink: d.env.printSink(node.Record)}, nil
 	}
 	target, err := d.env.formatSink(format, node)
-	return direct{Sink: target}, err
+	return direct{Sink: target, format: format}, err
 }
 
 // direct marks a sink that cannot take rows back.
 type direct struct {
 	sink.Sink
 	streams bool
+	format  OutputFormat // the user's, if it calls one
+}
+
+// formatsOf lists the user's formats among a job's sinks.
+func formatsOf(roots []*plan.Node) (formats []any) {
+	for _, root := range roots {
+		if target, _ := root.Op.(plan.Write).Sink.(direct); target.format != nil {
+			formats = append(formats, target.format)
+		}
+	}
+	return formats
 }
 
 func (d direct) Streams() bool { return d.streams }

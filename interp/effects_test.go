@@ -77,6 +77,10 @@ units := make([]uint16, 4)
 fault := &Fault{}
 boxedMemo := list.New().PushBack(memo)
 inLibrary := slog.AnyValue(memo)
+reader := strings.NewReader("")
+show, push := fmt.Sprint, heap.Push
+func newIndex() *struct{ byID map[int]*Node } { return &struct{ byID map[int]*Node }{map[int]*Node{}} }
+func reset(index *map[int]*Node) { *index = map[int]*Node{} }
 redirect := func() { log.SetOutput(Tally{}) }
 `
 
@@ -104,7 +108,11 @@ func TestWritesAreFound(t *testing.T) {
 			`(&http.Client{Transport: Tally{}}).Get("")`, `(&io.LimitedReader{R: Tally{}, N: 1}).Read(nil)`, `reflect.ValueOf(Tally{}).Method(0).Call(nil)`,
 			`_ = fmt.Sprint(boxedMemo.Value)`, `_ = fmt.Sprint(inLibrary)`, `errors.Unwrap(fmt.Errorf("%w", fault)).(*Fault).N++`,
 			`http.DefaultClient.Timeout = 1`, `unicode.Scripts["a"] = nil`, `(*Node)(unsafe.Pointer(uintptr(unsafe.Pointer(root)))).N++`,
-			`log.Print()`, `slog.Info("")`,
+			`log.Print()`, `slog.Info("")`, `for _, say := range []func(...any){log.Print} { say() }`,
+			`_ = show(memo)`, `push(&Ints{}, 1)`, `for _, f := range []func(...any) string{fmt.Sprint} { f(memo) }`,
+			`index := newIndex(); index.byID[0] = root; index.byID[0].N++`, `var index map[int]*Node; reset(&index); index[0] = root; index[0].N++`,
+			`var index map[int]*Node; json.Unmarshal(bytesOf, &index); index[0] = root; index[0].N++`,
+			`(&sync.Pool{New: func() any { return root }}).Get().(*Node).N++`, `regexp.MatchReader("", reader)`, `unicode.Scripts["Han"].LatinOffset = 0`,
 			`var n *Node; at := func() **Node { return &n }; for _, get := range []func() **Node{at} { *get() = root }; n.N++`,
 		},
 		"records": {
@@ -121,6 +129,7 @@ func TestWritesAreFound(t *testing.T) {
 			`n := big.NewInt(9); n.Mod(n, modulus).Add(n, modulus)`, `u, _ := site.Parse(r.Text); u.Fragment = ""`, `_ = text.String()`,
 			`h := hmac.New(sha256.New, bytesOf); h.Write([]byte(r.Text)); h.Sum(nil)`, `_ = binary.BigEndian.Uint16(bytesOf)`, `_ = fmt.Sprint(ranks)`,
 			`own := bytes.ToUpper(bytesOf); own[0] = 1`, `own := []byte(r.Text); own[0] = 1`, `_ = utf16.Decode(units)`,
+			`_ = show(numbers)`, `index := newIndex(); index.byID[0] = &Node{N: root.N}; index.byID[0].N++`,
 			`var f *Fault; _ = errors.As(wrapped, &f) && f.N > 0`, `csv.NewWriter(&strings.Builder{}).Write(header)`, `own := slices.Clone(ranks); sort.Sort(own)`,
 		},
 	} {

@@ -116,7 +116,8 @@ func New(options Options) (*Session, error) {
 	s := &Session{options: options, library: library.New(), seen: map[string]string{}}
 	toolchain := &plugins.Toolchain{Notice: display.Notice}
 	s.modules = modules.New(s.library, toolchain, display.Notice)
-	s.runtime = &rt.Runtime{Types: typemap.New(s.library), Stdin: options.Stdin, Report: s.reportLate}
+	s.runtime = rt.New(typemap.New(s.library))
+	s.runtime.Stdin, s.runtime.Report = options.Stdin, s.reportLate
 	if options.Stdin == nil {
 		s.runtime.Stdin = terminalInput(s.runtime.Context, options.TypedAhead)
 	}

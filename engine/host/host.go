@@ -53,6 +53,7 @@ type Code struct {
 	Funcs    []reflect.Value // of the operators
 	Sources  []any           // iterators and input formats
 	Callback any             // takes the job's rows as they come, and may be nil
+	Formats  []any           // of Output, which take the rows once the rest has ended
 }
 
 // A Session is a Host that keeps the parts of a job from racing with each other, and with later cells.
@@ -65,7 +66,11 @@ type Session interface {
 
 	// Snapshot returns the Host for a job that outlasts the code that starts it. On
 	// the goroutines attached to that Host, code has a copy of what it captures now.
+	// A format that may change that keeps the originals, and so may have to wait for the session's other code.
 	Snapshot(code Code) Host
+
+	// Yield, on the Host of a snapshot, lets such formats run until resume is called.
+	Yield() (resume func())
 }
 
 // Lifted holds the functions of one job, in the order given to [Host.Lift].

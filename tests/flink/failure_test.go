@@ -49,6 +49,7 @@ func (c *cluster) testFailures(t *testing.T) {
 		{`numbers.Map(func(n int64) struct{ Err error } { return struct{ Err error }{io.EOF} }).Print()`, "errors.Is would not know it"},
 		{`numbers.Filter(func(int64) bool { return syscall.Kill(os.Getpid(), syscall.SIGKILL) == nil }).Print()`, "a worker was killed"},
 		{`func endless(n int64) int64 { return endless(n) + 1 }; numbers.Map(endless).Print()`, "cell 8, line 1: stack overflow"},
+		{`numbers.Filter(func(int64) bool { return total < 2 }).Scan(func([]any) error { total++; return nil })`, "Scan cannot run on a cluster"},
 		{`env.SetRestartStrategy(engine.FixedDelayRestart(2, 0))`},
 		{`numbers.Filter(func(int64) (bool, error) { return false, errors.New("always") }).Print()`, "after 3 attempts: Filter: always"},
 	}

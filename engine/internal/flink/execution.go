@@ -2,9 +2,11 @@ package flink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
+	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/exec"
 	"github.com/sluice/sluice/engine/internal/flink/rest"
@@ -44,6 +46,9 @@ func (e *execution) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := e.checkCallback(ctx, bound); err != nil {
+		return err
+	}
 	p, release := exec.Start(ctx, bound, e.job)
 	defer release()
 	rules.Apply(p, e.job.RulesOff)
@@ -78,6 +83,23 @@ func (e *execution) run(ctx context.Context) error {
 	}
 	e.keepCaches()
 	e.tally.deliver(e.job)
+	return nil
+}
+
+// checkCallback refuses a Scan that the embedded executor would run as a plain loop, since a cluster would give other rows.
+func (e *execution) checkCallback(ctx context.Context, roots []*plan.Node) error {
+	session, ok := e.job.Host.(host.Session)
+	if !ok || e.job.Callback == nil {
+		return nil
+	}
+	lifted, inStep, err := session.LiftCode(ctx, exec.CodeOf(roots, e.job.Callback))
+	if err != nil {
+		return err
+	}
+	lifted.Close()
+	if inStep {
+		return errors.New("Scan cannot run on a cluster: its function and the job's have a variable in common that one may change, and each worker has its own copy; use separate variables, or a local environment")
+	}
 	return nil
 }
 

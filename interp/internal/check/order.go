@@ -20,8 +20,8 @@ func (c *cell) statementsBeforeInit() int {
 	return 0
 }
 
-// mendOrder has var declarations in a row run in Go's order: each after those that it uses, also through functions.
-func (u *Unit) mendOrder() (mended bool) {
+// rewriteOrder has var declarations in a row run in Go's order: each after those that it uses, also through functions.
+func (u *Unit) rewriteOrder() (changed bool) {
 	c := u.cell
 	if c.order != nil {
 		return false
@@ -32,10 +32,10 @@ func (u *Unit) mendOrder() (mended bool) {
 		for isVar(rest[0]) && length < len(rest) && isVar(rest[length]) {
 			length++
 		}
-		mended = u.reorder(rest[:length]) || mended
+		changed = u.reorder(rest[:length]) || changed
 		rest = rest[length:]
 	}
-	return mended
+	return changed
 }
 
 // reorder sorts the definitions of some statements by their variables' turns, and reports whether any has moved.

@@ -6,7 +6,7 @@
 //
 //  1. cell.go lists what the cell declares.
 //  2. assemble.go writes the package's source.
-//  3. mend.go reads the result of checking it, and edits what a session reads
+//  3. rewrite.go reads the result of checking it, and edits what a session reads
 //     otherwise than Go does: names with several meanings, left-out errors (single.go),
 //     _ as a value, types declared again, the final expression, Go's names in SQL (view.go).
 //     Steps 2 and 3 repeat until nothing changes.

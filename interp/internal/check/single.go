@@ -9,9 +9,9 @@ import (
 
 var errorType = types.Universe.Lookup("error").Type()
 
-// mendLeftOutErrors wraps each call that also returns an error for which there is no room,
+// rewriteLeftOutErrors wraps each call that also returns an error for which there is no room,
 // as in `n := f()` and `if f() > 0`. It leaves alone whatever Go allows.
-func (u *Unit) mendLeftOutErrors() (mended bool) {
+func (u *Unit) rewriteLeftOutErrors() (changed bool) {
 	if len(u.errors) == 0 {
 		return false
 	}
@@ -26,12 +26,12 @@ func (u *Unit) mendLeftOutErrors() (mended bool) {
 			return true
 		}
 		if s, ok := u.cellSpan(call); ok && u.cell.wraps[s] == "" {
-			u.cell.wraps[s], mended = source.Must(values), true
+			u.cell.wraps[s], changed = source.Must(values), true
 			u.cell.musts = append(u.cell.musts, values)
 		}
 		return true
 	})
-	return mended
+	return changed
 }
 
 // wanted gives the number of values that the place of a call takes. stack leads to the call.

@@ -46,7 +46,7 @@ func (s *Scope) Check(code *split.Code, roots []source.Text) (*Unit, error) {
 		if err != nil {
 			return nil, err
 		}
-		if u.mend() {
+		if u.rewrite() {
 			s.library.Fset.RemoveFile(u.tokens)
 			continue
 		}

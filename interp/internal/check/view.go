@@ -50,8 +50,8 @@ type mention struct {
 	hidden bool         // whether it is only there to hide one of the session's names
 }
 
-// mendViews gives the calls that build plans their views.
-func (u *Unit) mendViews() (mended bool) {
+// rewriteViews gives the calls that build plans their views.
+func (u *Unit) rewriteViews() (changed bool) {
 	if u.cell.code.Draft || u.cell.viewed || u.failure() != nil {
 		return false
 	}
@@ -73,9 +73,9 @@ func (u *Unit) mendViews() (mended bool) {
 		if argument := u.Info.Types[call.Args[last]]; argument.Value != nil {
 			v.convert, _ = argument.Type.(*types.Named)
 		}
-		u.cell.views, mended = append(u.cell.views, v), true
+		u.cell.views, changed = append(u.cell.views, v), true
 	}
-	return mended
+	return changed
 }
 
 // callAt gives the cell's call, as the user wrote it, whose bracket opens at an offset.

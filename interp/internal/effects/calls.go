@@ -10,28 +10,29 @@ import (
 
 // library acts out a call of a library's function, and gives the objects that its results point to.
 func (f *flow) library(in ssa.Instruction, callee *types.Func, args []ssa.Value) *set {
-	result, everything := f.fresh(in), f.reach(f.targets(args...))
-	if callee.Pkg() != nil && f.hooks[family(callee.Pkg())] {
-		f.grow(&f.writes, setOf(shared))
-	}
+	result, everything := f.madeByCall(in), f.reach(f.targets(args...))
+	f.runsHooks = f.runsHooks || callee.Pkg() != nil && f.hooks[family(callee.Pkg().Path())]
 	if f.sparesLocks && callee.Pkg() != nil && strings.HasPrefix(callee.Pkg().Path(), "sync") {
-		return everything
+		result.add(everything)
+		return result
 	}
 	access := accessOf(callee.FullName())
 	f.noteCallbacks(access, callee, args)
 	switch access {
 	case writesAll, usesInterface:
+		if slices.ContainsFunc(args, func(arg ssa.Value) bool { return holds(arg.Type(), givesReferences) }) {
+			everything.add(setOf(passed)) // It has whatever its callbacks return.
+		}
+		everything.add(result)
 		f.write(everything, everything)
-		f.write(result, everything)
-		result.add(everything)
-		return result
+		return everything
 	case writesFirst:
 		f.write(f.reach(f.targets(args[0])), setOf())
 		if appends(callee) {
 			result.add(f.targets(args[0]))
 		}
 	case writesLast:
-		f.write(f.reach(f.targets(args[len(args)-1])), setOf())
+		f.write(f.reach(f.targets(args[len(args)-1])), result)
 	case reordersFirst:
 		f.write(f.targets(args[0]), setOf())
 	case unwraps:
@@ -56,6 +57,13 @@ func (f *flow) library(in ssa.Instruction, callee *types.Func, args []ssa.Value)
 		}
 	}
 	return result
+}
+
+func givesReferences(t types.Type) bool {
+	signature, ok := t.(*types.Signature)
+	return ok && slices.ContainsFunc(slices.Collect(signature.Results().Variables()), func(v *types.Var) bool {
+		return refers(v.Type()) && !types.Identical(v.Type().Underlying(), errorInterface)
+	})
 }
 
 // noteCallbacks notes the methods that a library may call, and the code of its own that it may give back.
@@ -83,7 +91,7 @@ func (f *flow) noteCallbacks(access access, callee *types.Func, args []ssa.Value
 func (f *flow) noteOpaque(t types.Type) {
 	writer := holds(t, func(t types.Type) bool { return isFunc(t) && refers(t.(*types.Signature).Params()) })
 	methods := holds(t, func(t types.Type) bool { return types.IsInterface(t) && !types.Identical(t, errorInterface) })
-	f.changed = f.changed || methods && !f.opaqueMethods
+	f.changed = f.changed || methods && !f.opaqueMethods || writer && !f.opaqueFuncs
 	f.opaqueMethods = f.opaqueMethods || methods
 	f.opaqueFuncs = f.opaqueFuncs || writer
 }

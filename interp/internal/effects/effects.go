@@ -12,9 +12,11 @@ import (
 	"go/token"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/interp/internal/lower"
 	"github.com/sluice/sluice/interp/internal/rt"
+	"github.com/sluice/sluice/interp/internal/source"
 )
 
 // The objects that a summary speaks of. Input i, counting captured variables and then
@@ -73,17 +75,27 @@ type summary struct {
 	returns set
 	holds   set // what its results may lead to through new objects
 	passes  set
+	// storesNew is set if it may leave objects of its own making there too.
+	storesNew bool
 }
 
 // A Function is a row function with all that it can reach.
 type Function struct {
 	Root *rt.Func
+	// IsMethod says that Root's first parameter is its receiver, which counts as captured.
+	IsMethod bool
 	// Held are the closures in the values that it captures.
 	Held []*rt.Func
 	// Methods are those of the types that it may put into interfaces or find in them.
 	Methods map[*rt.Func]string
 	Hooks   Hooks
-	// OpaqueWriter is set if it holds a library's function that may write what is passed to it.
+	// IsImported tells the packages from outside the standard library, whose variables count as the session's.
+	IsImported func(path string) bool
+	// Ignored holds the variables whose changes are of no interest, and that lead to no memory of the others.
+	Ignored map[*source.Decl]bool
+	// HeldLibrary has the full names of the library's functions in the values that it captures.
+	HeldLibrary []string
+	// OpaqueWriter is set if it holds a library's code that may write what is passed to it.
 	OpaqueWriter bool
 	// OpaqueMethods is set if it may put into an interface a library's value whose methods may.
 	OpaqueMethods bool
@@ -96,8 +108,14 @@ type Verdict struct{ Shared, Args bool }
 
 // Judge analyses a function.
 func Judge(f Function) Verdict {
-	a := &analysis{flows: map[*rt.Func]*flow{}, invoked: map[string]bool{}, values: map[*rt.Func]bool{}, hooks: f.Hooks, sparesLocks: f.SparesLocks, opaqueWriter: f.OpaqueWriter, opaqueMethods: f.OpaqueMethods}
+	a := &analysis{
+		flows: map[*rt.Func]*flow{}, invoked: map[string]bool{}, values: map[*rt.Func]bool{}, hooks: f.Hooks, isImported: f.IsImported, ignored: f.Ignored,
+		sparesLocks: f.SparesLocks, opaqueWriter: f.OpaqueWriter, opaqueMethods: f.OpaqueMethods,
+	}
 	a.flowOf(f.Root)
+	for _, name := range f.HeldLibrary {
+		a.noteLibraryValue(name)
+	}
 	for _, held := range f.Held {
 		a.values[held] = true
 	}
@@ -116,11 +134,14 @@ func Judge(f Function) Verdict {
 		}
 	}
 
-	var v Verdict
+	v := Verdict{Shared: a.runsHooks}
 	writesPassed, passesShared, passesArgs := a.opaqueWriter || a.opaqueFuncs && a.callsValues, false, false
 	note := func(fn *rt.Func, isRoot bool) {
 		s, ssa := &a.flows[fn].summary, lower.FunctionOf(fn).SSA
 		captured, inputs := len(ssa.FreeVars), len(ssa.FreeVars)+len(ssa.Params)
+		if isRoot && f.IsMethod {
+			captured++
+		}
 		touchesShared := func(objects *set) bool { return objects.has(shared) || objects.hasInputs(0, captured) }
 		v.Shared = v.Shared || touchesShared(&s.writes)
 		writesPassed = writesPassed || s.writes.has(passed) || !isRoot && s.writes.hasInputs(captured, inputs)
@@ -143,6 +164,10 @@ type analysis struct {
 	values  map[*rt.Func]bool // the functions that unknown calls may reach
 	changed bool
 	hooks   Hooks
+	// runsHooks is set if the code may call a package that is among the hooks.
+	runsHooks  bool
+	isImported func(path string) bool
+	ignored    map[*source.Decl]bool
 
 	sparesLocks, opaqueWriter, opaqueMethods bool
 	// opaqueFuncs is set if a library may give the code a function that writes what it is
@@ -156,6 +181,25 @@ const anyExported = "*"
 func (a *analysis) invoke(method string) {
 	a.changed = a.changed || !a.invoked[method]
 	a.invoked[method] = true
+}
+
+// noteLibraryValue allows for a library's function that is used as a value, and so may be called with anything.
+func (a *analysis) noteLibraryValue(name string) {
+	a.runsHooks = a.runsHooks || a.hooks[family(packageOf(name))]
+	access := accessOf(name)
+	if access <= usesInterface {
+		a.invoke(anyExported)
+	}
+	for _, method := range methodsCalled(access) {
+		a.invoke(method)
+	}
+}
+
+// packageOf gives the path in a function's full name.
+func packageOf(name string) string {
+	name, _, _ = strings.Cut(strings.TrimLeft(name, "(*"), ")")
+	name, _, _ = strings.Cut(name, "[")
+	return name[:max(strings.LastIndex(name, "."), 0)]
 }
 
 func (a *analysis) flowOf(f *rt.Func) *flow {

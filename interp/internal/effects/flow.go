@@ -113,14 +113,24 @@ func (f *flow) point(v ssa.Value, objects *set) {
 func (f *flow) targets(values ...ssa.Value) *set {
 	objects := setOf()
 	for _, v := range values {
-		// A library's variables are its own affair: os.Stdout, time.UTC, io.EOF.
-		if g, ok := v.(*ssa.Global); ok && f.fn.Unit.Decl(g.Object()) != nil {
-			objects.add(setOf(shared))
+		if g, ok := v.(*ssa.Global); ok {
+			objects.add(f.variable(g))
 		} else if known := f.points[v]; known != nil {
 			objects.add(known)
 		}
 	}
 	return objects
+}
+
+// variable gives the object for a package-level variable. The standard library's are its own affair: os.Stdout, time.UTC, io.EOF.
+func (f *flow) variable(g *ssa.Global) *set {
+	switch d := f.fn.Unit.Decl(g.Object()); {
+	case f.ignored[d]: // Other code may still find there what is put into it.
+		return setOf(passed)
+	case d != nil || g.Object() != nil && f.isImported(g.Object().Pkg().Path()):
+		return setOf(shared)
+	}
+	return setOf()
 }
 
 // inside gives the objects that the pointers in some objects lead to.
@@ -156,6 +166,13 @@ func (f *flow) fresh(in ssa.Instruction) *set {
 	return setOf(f.sites[in])
 }
 
+// madeByCall is fresh for a call, whose objects may lead to each other.
+func (f *flow) madeByCall(in ssa.Instruction) *set {
+	made := f.fresh(in)
+	f.write(made, made)
+	return made
+}
+
 // write notes that pointers to the stored objects may be put into the written ones.
 func (f *flow) write(written, stored *set) {
 	f.grow(&f.writes, f.visible(written))
@@ -165,6 +182,9 @@ func (f *flow) write(written, stored *set) {
 	for o := range written.all {
 		if o < f.outside {
 			f.grow(&f.stores, f.visible(f.reach(stored)))
+			if !f.storesNew && stored.bits.BitLen() > f.outside {
+				f.storesNew, f.changed = true, true
+			}
 		}
 		if f.contents[o] == nil {
 			f.contents[o] = setOf()
@@ -206,10 +226,11 @@ func (f *flow) noteFunctionValues(in ssa.Instruction) {
 		if slot := f.fn.Funcs[fn]; slot != nil {
 			f.changed = f.changed || !f.values[slot]
 			f.values[slot] = true
-		} else if !OnlyReads(lower.Declaration(fn).FullName()) && refers(fn.Signature.Params()) {
-			f.opaqueWriter = true
-			f.invoke(anyExported)
+			continue
 		}
+		name := lower.Declaration(fn).FullName()
+		f.noteLibraryValue(name)
+		f.opaqueWriter = f.opaqueWriter || !OnlyReads(name) && refers(fn.Signature.Params())
 	}
 }
 
@@ -323,6 +344,9 @@ func (f *flow) call(in ssa.CallInstruction) *set {
 		}
 	}
 	f.callsValues = f.callsValues || !c.IsInvoke() && refers(c.Signature().Params())
+	if f.opaqueFuncs && !c.IsInvoke() && holds(c.Signature().Params(), isCode) {
+		f.invoke(anyExported)
+	}
 	f.grow(&f.passes, f.visible(f.reach(f.targets(args...))))
 	for o := range f.reach(f.targets(c.Args...)).all { // The callee may fill in the caller's own objects.
 		if o >= f.outside {
@@ -349,8 +373,12 @@ func (f *flow) apply(in ssa.Instruction, callee *summary, args []*set) *set {
 		}
 		return ours
 	}
-	result, stored := f.fresh(in), translate(&callee.stores)
+	result, stored := f.madeByCall(in), translate(&callee.stores)
 	f.write(result, translate(&callee.holds))
+	if callee.storesNew {
+		f.write(result, stored)
+		stored.add(result)
+	}
 	f.write(translate(&callee.writes), stored)
 	f.grow(&f.passes, f.visible(f.reach(translate(&callee.passes))))
 	result.add(translate(&callee.returns))

@@ -49,13 +49,13 @@ func (h Hooks) noteInstruction(fn *lower.Function, in ssa.Instruction) {
 	}
 	for _, v := range kept {
 		if keeper != nil && mayBeSessionCode(fn, v) {
-			h[family(keeper)] = true
+			h[family(keeper.Path())] = true
 		}
 	}
 }
 
 // family gives one name to packages that share their state.
-func family(pkg *types.Package) string { return strings.TrimSuffix(pkg.Path(), "/slog") }
+func family(path string) string { return strings.TrimSuffix(path, "/slog") }
 
 // libraryOwner gives the library whose own variable an address leads into, or nil.
 func libraryOwner(fn *lower.Function, address ssa.Value) *types.Package {
@@ -67,6 +67,8 @@ func libraryOwner(fn *lower.Function, address ssa.Value) *types.Package {
 	case *ssa.FieldAddr:
 		return libraryOwner(fn, v.X)
 	case *ssa.IndexAddr:
+		return libraryOwner(fn, v.X)
+	case *ssa.Lookup:
 		return libraryOwner(fn, v.X)
 	case *ssa.TypeAssert:
 		return libraryOwner(fn, v.X)

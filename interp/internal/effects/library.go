@@ -3,6 +3,7 @@ package effects
 import (
 	"go/types"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -48,7 +49,7 @@ var rules = sync.OnceValue(func() []rule {
 	match := func(access access, names string) rule { return rule{regexp.MustCompile(`^(?:` + names + `)$`), access} }
 	return []rule{
 		match(writesAll, `\(\*regexp\.Regexp\)\.(Longest|UnmarshalText|Expand\w*|\w*Reader\w*)|.*\)\.Append\w*|`+
-			`\(\*strings\.Replacer\)\.WriteString|bytes\.NewBuffer|path/filepath\.Walk\w*|time\.AfterFunc`),
+			`\(\*strings\.Replacer\)\.WriteString|bytes\.NewBuffer|path/filepath\.Walk\w*|time\.AfterFunc|regexp\.MatchReader`),
 		match(usesInterface, `sort\.(Sort|Stable|IsSorted)|container/heap\.\w+`),
 		match(writesFirst, `(strconv|fmt|unicode/utf8|unicode/utf16)\.Append\w*|unicode/utf8\.EncodeRune|fmt\.Fprint\w*|io\.WriteString|\(\*encoding/csv\.Writer\)\.Write|`+
 			`\(\*?(strings\.Builder|bytes\.Buffer|bufio\.Writer|io\.Writer)\)\.Write(String|Byte|Rune)?|`+
@@ -93,6 +94,11 @@ func accessOf(name string) access {
 // appends reports whether a function that writes its first argument also returns it.
 func appends(callee *types.Func) bool {
 	return strings.HasPrefix(callee.Name(), "Append") || callee.Pkg().Path() == "math/big"
+}
+
+// IsFormatter reports whether a function that only reads its arguments may call their method of this name, to make text of them.
+func IsFormatter(method string) bool {
+	return slices.Contains([]string{"String", "GoString", "Format", "MarshalJSON", "MarshalText"}, method)
 }
 
 // OnlyReads reports whether the library function with this full name is known to write through none of its arguments.

@@ -104,6 +104,11 @@ func newStub(fn reflect.Value) int32 {
 // Goroutine identifies the calling goroutine for as long as it lives.
 func Goroutine() unsafe.Pointer
 
+// Labels identifies the calling goroutine's profiler labels, which the goroutines that it starts inherit.
+//
+//go:linkname Labels runtime/pprof.runtime_getProfLabel
+func Labels() unsafe.Pointer
+
 // StackUsed gives the bytes of stack that the calling goroutine is using.
 func StackUsed() uintptr {
 	var here byte

@@ -20,7 +20,7 @@ var SwitchCode = switchAddress()
 func switchAddress() uintptr
 func switchEntry() //nolint:unused // See stubs_*.s.
 
-// Init makes both ways lead to the function value slow.
+// Init makes both paths lead to the function value slow.
 func (s *Switch) Init(slow unsafe.Pointer) { *s = Switch{SwitchCode, slow, slow} }
 
 // Fast gives where admitted goroutines go, or nil if that is where all go.
@@ -42,14 +42,14 @@ func (s *Switch) SetFast(fast unsafe.Pointer) {
 // IsSwitch reports whether the function value fn is a Switch.
 func IsSwitch(fn unsafe.Pointer) bool { return fn != nil && *(*uintptr)(fn) == SwitchCode }
 
-// admitted is a cache that the assembly reads. A goroutine whose slot another has taken goes the slow way.
+// admitted is a cache that the assembly reads. A goroutine whose slot another has taken takes the slow path.
 var admitted [1 << 14]atomic.Uintptr
 
 func slotOf(goroutine unsafe.Pointer) *atomic.Uintptr {
 	return &admitted[uintptr(goroutine)>>8%uintptr(len(admitted))]
 }
 
-// Admit lets a [Goroutine] go the fast way of every Switch.
+// Admit lets a [Goroutine] take the fast path of every Switch.
 func Admit(goroutine unsafe.Pointer) {
 	if slot := slotOf(goroutine); slot.Load() != uintptr(goroutine) {
 		slot.Store(uintptr(goroutine))

@@ -29,17 +29,21 @@ type gathering struct {
 	// closures are the functions that are values already, and held those of them that are not roots.
 	closures []*rt.Closure
 	held     []*rt.Func
-	methods  map[*rt.Func]string
-	boxed    map[reflect.Type]bool
-	dynamic  []reflect.Type // found in interfaces
+	// heldLibrary names the library's functions among the values.
+	heldLibrary []string
+	// given holds the values that were added, and importedVariables the addresses of those of outside packages.
+	given, importedVariables []reflect.Value
+	methods                  map[*rt.Func]string
+	boxed                    map[reflect.Type]bool
+	dynamic                  []reflect.Type // found in interfaces
 	// pending holds the values still to be looked into. A linked list is too long for recursion.
 	pending   []reflect.Value
 	seen      map[place]bool
 	kinds     kindFinder
 	addresses addresses
 
-	// unspeakable is the first reason found why the code cannot be written as a program for another process.
-	unspeakable string
+	// unshippable is the first reason found why the code cannot be written as a program for another process.
+	unshippable string
 	// reslices is set if the code may look beyond a slice's length.
 	reslices bool
 	// These two are as in effects.Function. opaqueState is set if it holds a library's closure, which may change itself.
@@ -74,8 +78,8 @@ func (l *Lifter) newGathering() *gathering {
 }
 
 func (g *gathering) lacksSource(format string, args ...any) {
-	if g.unspeakable == "" {
-		g.unspeakable = fmt.Sprintf(format, args...)
+	if g.unshippable == "" {
+		g.unshippable = fmt.Sprintf(format, args...)
 	}
 }
 
@@ -93,6 +97,7 @@ func (g *gathering) root(fn reflect.Value) {
 // add gathers any other value, such as an iterator or a format.
 func (g *gathering) add(x any) {
 	if x != nil {
+		g.given = append(g.given, reflect.ValueOf(x))
 		g.dynamicValue(reflect.ValueOf(x))
 		g.finish()
 	}
@@ -106,8 +111,9 @@ func (g *gathering) finish() {
 	}
 }
 
-// captured gives the addresses of the variables, and the receivers of method values.
-func (g *gathering) captured() (list []reflect.Value) {
+// captured gives the values that were added, the addresses of the variables, and the receivers of method values.
+func (g *gathering) captured() []reflect.Value {
+	list := slices.Clone(g.given)
 	for _, d := range g.variables {
 		list = append(list, g.view.Variable(d.Value))
 	}
@@ -133,11 +139,12 @@ func inOrder(funcs []*rt.Func) []*rt.Func {
 	return funcs
 }
 
-func (g *gathering) verdictOn(f *rt.Func) effects.Verdict {
-	return effects.Judge(effects.Function{
-		Root: f, Held: g.held, Methods: g.methods, Hooks: g.Hooks, OpaqueWriter: g.opaqueWriter, OpaqueMethods: g.opaqueMethods,
-		SparesLocks: g.sparesLocks,
-	})
+// subject describes f to package effects.
+func (g *gathering) subject(f *rt.Func) effects.Function {
+	return effects.Function{
+		Root: f, Held: g.held, HeldLibrary: g.heldLibrary, Methods: g.methods, Hooks: g.Hooks, IsImported: g.Modules.Has,
+		OpaqueWriter: g.opaqueWriter, OpaqueMethods: g.opaqueMethods, SparesLocks: g.sparesLocks,
+	}
 }
 
 func (g *gathering) judge(fn reflect.Value) effects.Verdict {
@@ -145,7 +152,7 @@ func (g *gathering) judge(fn reflect.Value) effects.Verdict {
 	if closure == nil {
 		return effects.Verdict{Shared: g.opaqueState, Args: g.opaqueWriter}
 	}
-	verdict := g.verdictOn(closure.Func)
+	verdict := effects.Judge(g.subject(closure.Func))
 	// Nothing is known of a function that arrives in a record.
 	holdsFunc := slices.ContainsFunc(operandTypes(fn.Type()), func(t reflect.Type) bool { return g.kinds.of(t)&hasFunc != 0 })
 	verdict.Shared = verdict.Shared || g.opaqueState || holdsFunc
@@ -156,7 +163,7 @@ func (g *gathering) funcValue(fn reflect.Value, isRoot bool) {
 	closure := rt.ClosureOf(fn)
 	if closure == nil {
 		name, declared := compiledName(fn)
-		g.opaqueState = g.opaqueState || !declared
+		g.opaqueState, g.heldLibrary = g.opaqueState || !declared, append(g.heldLibrary, name)
 		g.opaqueWriter = g.opaqueWriter || !effects.OnlyReads(name) && slices.ContainsFunc(slices.Collect(fn.Type().Ins()), refers)
 		return
 	}
@@ -261,6 +268,7 @@ func (g *gathering) box(t reflect.Type) {
 	forged := g.Types.Forged(t)
 	if forged == nil && t.Name() != "" {
 		g.opaqueMethods = g.opaqueMethods || hasWritingMethod(t)
+		g.opaqueWriter = g.opaqueWriter || g.Modules.Has(t.PkgPath()) && hasFormatter(t)
 		return
 	}
 	if forged != nil {
@@ -295,6 +303,16 @@ func hasWritingMethod(t reflect.Type) bool {
 	for m := range reflect.PointerTo(t).Methods() {
 		if !effects.OnlyReads(fmt.Sprintf("(*%s.%s).%s", t.PkgPath(), t.Name(), m.Name)) {
 			return refers(t)
+		}
+	}
+	return false
+}
+
+// hasFormatter reports whether printing a t runs a method that could change it, such as a String that keeps its result.
+func hasFormatter(t reflect.Type) bool {
+	for m := range reflect.PointerTo(t).Methods() {
+		if _, takesCopy := t.MethodByName(m.Name); effects.IsFormatter(m.Name) && (!takesCopy || refers(t)) {
+			return true
 		}
 	}
 	return false
@@ -363,6 +381,9 @@ func (g *gathering) global(origin *lower.Function, v *ssa.Global, use ssa.Instru
 	d := origin.Unit.Decl(v.Object())
 	if d == nil {
 		g.libraryObject(v.Object())
+		if g.Modules.Has(v.Object().Pkg().Path()) {
+			g.importedVariables = append(g.importedVariables, origin.Fixed(v))
+		}
 		return
 	}
 	g.addresses.noteUse(origin, v, use)

@@ -3,7 +3,7 @@
 //  1. gather.go finds all that a function can reach: declarations, variables, and
 //     the closures and types in the values that it captures.
 //  2. job.go asks package effects what that code writes, and has package native compile it once the job proves long.
-//  3. sharing.go looks for variables that the functions share with a job's sources and its callback.
+//  3. sharing.go looks for variables that a job's functions, sources and callback have in common.
 //  4. snapshot.go copies what an asynchronous job captures.
 //  5. read.go has package symbolic read the simple functions, which then need none of the rest.
 //

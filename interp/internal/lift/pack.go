@@ -118,8 +118,8 @@ func (l *Lifter) makeParcel(values []any) (*parcel, error) {
 	g.finish()
 	g.checkComparisons()
 	program := g.generate()
-	if g.unspeakable != "" {
-		return nil, fmt.Errorf("%s", g.unspeakable)
+	if g.unshippable != "" {
+		return nil, fmt.Errorf("%s", g.unshippable)
 	}
 	p := &parcel{Program: program.text, Moved: program.moves}
 	var err error

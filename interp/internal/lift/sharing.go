@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/sluice/sluice/engine/host"
 	"github.com/sluice/sluice/interp/internal/effects"
 	"github.com/sluice/sluice/interp/internal/rt"
+	"github.com/sluice/sluice/interp/internal/source"
 )
 
 // LiftCode implements host.Session.
@@ -34,14 +36,14 @@ func (l *Lifter) races(code host.Code, functionsWrite bool) (withCallback, withS
 	if len(code.Sources) == 0 && code.Callback == nil {
 		return false, false
 	}
-	functions := &party{gathering: l.newGathering(), writes: functionsWrite}
+	functions := &party{gathering: l.newGathering(), writes: functionsWrite, writesAny: functionsWrite}
 	for _, fn := range code.Funcs {
 		functions.root(fn)
 	}
-	callback := l.newParty(code.Callback)
+	callback := l.newGathering().partyOf(code.Callback)
 	withCallback = callback.racesWith(functions)
-	for _, source := range code.Sources {
-		reader := l.newParty(source)
+	for _, input := range code.Sources {
+		reader := l.newGathering().partyOf(input)
 		withSource = withSource || reader.racesWith(functions)
 		withCallback = withCallback || reader.racesWith(callback)
 	}
@@ -51,50 +53,85 @@ func (l *Lifter) races(code host.Code, functionsWrite bool) (withCallback, withS
 // A party is some of a job's code, which may run beside the rest.
 type party struct {
 	*gathering
-	own    []reflect.Value
-	writes bool
-	memory map[uintptr]bool // nil until it is needed
+	// methods are those by which the engine calls a format that is no function.
+	methods []*rt.Func
+	// writes says whether it may change what it captures, and writesAny that there is no telling which part.
+	writes, writesAny bool
+	reached           *memory // nil until it is needed
 }
 
-func (l *Lifter) newParty(code any) *party {
-	p := &party{gathering: l.newGathering()}
-	if code != nil {
-		p.add(code)
-		p.own, p.writes = []reflect.Value{reflect.ValueOf(code)}, p.mayWrite()
+// formatMethods are the methods that the engine calls on input and output formats.
+var formatMethods = []string{"Read", "Split", "Open", "WriteRecord", "Close"}
+
+// partyOf gathers a callback, an iterator or a format, which may be nil.
+func (g *gathering) partyOf(code any) *party {
+	p := &party{gathering: g}
+	if code == nil {
+		return p
 	}
+	g.add(code)
+	t := reflect.TypeOf(code)
+	if t.Name() == "" && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if forged := g.Types.Forged(t); forged != nil {
+		for _, m := range slices.Concat(forged.Methods, forged.PointerMethods) {
+			if closure := rt.ClosureOf(m.Func); closure != nil && slices.Contains(formatMethods, m.Name) {
+				p.methods = append(p.methods, closure.Func)
+			}
+		}
+	}
+	p.writesAny = g.opaqueState || len(p.methods) == 0 && reflect.TypeOf(code).NumMethod() > 0
+	p.writes = p.mayWrite(nil)
 	return p
 }
 
-// racesWith reports whether two parties have memory in common, while either writes to what it captures.
+// mayWrite reports whether the party may change what it captures, apart from some variables.
+func (p *party) mayWrite(ignored map[*source.Decl]bool) bool {
+	return p.writesAny || slices.ContainsFunc(slices.Concat(p.methods, distinct(slices.Clone(p.held))), func(f *rt.Func) bool {
+		subject := p.subject(f)
+		subject.IsMethod, subject.Ignored = slices.Contains(p.methods, f), ignored
+		return effects.Judge(subject).Shared
+	})
+}
+
+// racesWith reports whether either of two parties may write memory that they have in common.
 func (p *party) racesWith(other *party) bool {
-	if !p.writes && !other.writes || len(p.addressesUsed()) == 0 {
+	if !p.writes && !other.writes || len(p.memory().extents) == 0 || !p.memory().overlaps(other.memory()) {
 		return false
 	}
-	for address := range other.addressesUsed() {
-		if p.memory[address] {
-			return true
-		}
-	}
-	return false
+	return p.mayWriteInto(other.memory()) || other.mayWriteInto(p.memory())
 }
 
-// mayWrite reports whether a function or method that was gathered may change what it captures or receives.
-func (g *gathering) mayWrite() bool {
-	for method, name := range g.methods {
-		if (name == "Read" || name == "Split") && g.funcs[method] && g.verdictOn(method) != (effects.Verdict{}) {
-			return true
-		}
+func (p *party) mayWriteInto(theirs *memory) bool {
+	if !p.writes || p.writesAny {
+		return p.writes
 	}
-	return g.opaqueState || slices.ContainsFunc(distinct(slices.Clone(g.held)), func(f *rt.Func) bool { return g.verdictOn(f).Shared })
+	apart := map[*source.Decl]bool{}
+	for _, d := range p.variables {
+		apart[d] = !p.memoryOf(p.view.Variable(d.Value)).overlaps(theirs)
+	}
+	return p.mayWrite(apart)
 }
 
-// addressesUsed gives the addresses that the party's values lead to, short of what is inside a library's structs.
-func (p *party) addressesUsed() map[uintptr]bool {
-	if p.memory != nil {
-		return p.memory
+func (p *party) memory() *memory {
+	if p.reached == nil {
+		p.reached = p.memoryOf(slices.Concat(p.captured(), p.importedVariables)...)
 	}
-	p.memory = map[uintptr]bool{}
-	values, seen := append(p.captured(), p.own...), map[place]bool{}
+	return p.reached
+}
+
+// A memory is all that some values lead to, short of what is inside a library's structs.
+type memory struct {
+	extents []extent // in the order of their starts
+	hasLock bool
+}
+
+// An extent is a range of addresses.
+type extent struct{ start, end uintptr }
+
+func (l *Lifter) memoryOf(values ...reflect.Value) *memory {
+	m, seen, targets := new(memory), map[place]bool{}, typeSet{}
 	for len(values) > 0 {
 		v := values[len(values)-1]
 		values = values[:len(values)-1]
@@ -103,21 +140,37 @@ func (p *party) addressesUsed() map[uintptr]bool {
 			if start == end || seen[placeOf(v)] {
 				continue
 			}
-			// The slices of one array share its end, and a pointer to a struct shares its start with one to the first field.
-			seen[placeOf(v)], p.memory[start], p.memory[end-1] = true, true, true
+			seen[placeOf(v)], targets[v.Type().Elem()] = true, true
+			m.extents = append(m.extents, extent{start, end})
 		}
-		if isLibraryStruct(p.Types, v.Type()) || v.Kind() == reflect.Slice && !refers(v.Type().Elem()) {
+		if isLibraryStruct(l.Types, v.Type()) || v.Kind() == reflect.Slice && !refers(v.Type().Elem()) {
 			continue
 		}
 		eachPart(v, func(part reflect.Value) {
 			if refers(part.Type()) {
 				values = append(values, part)
-			} else if v.Kind() == reflect.Struct && part.CanAddr() && part.Type().Size() > 0 {
-				p.memory[part.UnsafeAddr()] = true
 			}
 		})
 	}
-	return p.memory
+	slices.SortFunc(m.extents, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
+	for t := range targets {
+		m.hasLock = m.hasLock || holdsLock(t)
+	}
+	return m
+}
+
+func (m *memory) overlaps(other *memory) bool {
+	for ours, theirs := m.extents, other.extents; len(ours) > 0 && len(theirs) > 0; {
+		switch {
+		case ours[0].end <= theirs[0].start:
+			ours = ours[1:]
+		case theirs[0].end <= ours[0].start:
+			theirs = theirs[1:]
+		default:
+			return true
+		}
+	}
+	return false
 }
 
 // extentOf gives the memory that a pointer or a slice refers to. A map counts as one byte.

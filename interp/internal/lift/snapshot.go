@@ -14,27 +14,59 @@ import (
 	"github.com/sluice/sluice/interp/internal/source"
 )
 
+const writesCopy = " may change a captured variable, of which an asynchronous job has its own copy; to see the change, use Execute or an accumulator"
+
 // Snapshot implements host.Session.
 func (l *Lifter) Snapshot(code host.Code) host.Host {
 	l.Compiling.Lock()
 	defer l.Compiling.Unlock()
+	alone := func() *gathering {
+		g := l.newGathering()
+		g.sparesLocks = true // They are not copied.
+		return g
+	}
 	g := l.newGathering()
 	for _, fn := range code.Funcs {
 		g.root(fn)
-		alone := l.newGathering()
-		alone.sparesLocks = true // They are not copied.
-		alone.root(fn)
-		if alone.judge(fn).Shared {
-			l.Notice(titleOf(fn) + " may change a captured variable, of which an asynchronous job has its own copy; to see the change, use Execute or an accumulator")
+		function := alone()
+		function.root(fn)
+		if function.judge(fn).Shared {
+			l.Notice(titleOf(fn) + writesCopy)
 		}
 	}
+	var readers, writers []*party
 	for _, source := range code.Sources {
-		g.add(source)
+		reader := alone().partyOf(source)
+		if reader.writes && (len(reader.closures) > 0 || len(reader.methods) > 0) {
+			l.Notice("an iterator or input format" + writesCopy)
+		}
+		readers = append(readers, reader)
+	}
+	// What an output format writes is the job's result, so it keeps the session's variables. So does one that reads them after it.
+	for _, format := range code.Formats {
+		output := alone().partyOf(format)
+		if output.writes || slices.ContainsFunc(writers, output.racesWith) {
+			writers = append(writers, output)
+		} else {
+			readers = append(readers, output)
+		}
+	}
+	for _, reader := range readers {
+		g.add(reader.given[0].Interface())
 	}
 
 	c := &copier{gathering: g, seen: map[place]bool{}, maps: map[unsafe.Pointer]reflect.Value{}, shared: map[reflect.Type]bool{}}
 	c.copyAll()
 	view := rt.NewView(slices.Collect(maps.Keys(g.funcs)))
+	for _, reader := range readers {
+		if format := reader.given[0]; len(reader.methods) > 0 {
+			view.SetReceiver(reader.methods, format.Interface(), c.moved(format).Interface())
+		}
+	}
+	for _, writer := range writers {
+		// One that has a lock is meant to run beside the cells, which may wait for it in ways that the runtime cannot see.
+		view.Exempt(writer.methods, writer.given[0].Interface(), !writer.memory().hasLock)
+	}
 	for _, d := range g.variables {
 		view.SetVariable(d.Value, c.moved(d.Value))
 	}
@@ -52,45 +84,48 @@ func (l *Lifter) Snapshot(code host.Code) host.Host {
 	}
 }
 
-// A copier copies all that some code captures. It first finds the stretches of memory, and
+// Yield implements host.Session.
+func (l *Lifter) Yield() (resume func()) { return l.view.Yield() }
+
+// A copier copies all that some code captures. It first finds the regions of memory, and
 // copies the outermost, so that a pointer to a field or a slice of a slice still leads into the same copy.
 type copier struct {
 	*gathering
-	stretches []stretch
-	seen      map[place]bool
-	maps      map[unsafe.Pointer]reflect.Value
-	unfilled  []reflect.Value // the original maps whose copies are still empty
-	shared    map[reflect.Type]bool
+	regions  []region
+	seen     map[place]bool
+	maps     map[unsafe.Pointer]reflect.Value
+	unfilled []reflect.Value // the original maps whose copies are still empty
+	shared   map[reflect.Type]bool
 }
 
-// A stretch is what a pointer or a slice refers to.
-type stretch struct {
+// A region is what a pointer or a slice refers to.
+type region struct {
 	start, end       uintptr
 	original, copied reflect.Value // as slices
 }
 
 func (c *copier) copyAll() {
-	found := c.findStretches()
-	slices.SortFunc(found, func(a, b stretch) int {
+	found := c.findRegions()
+	slices.SortFunc(found, func(a, b region) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
 	})
 	for _, s := range found {
-		last := len(c.stretches) - 1
-		if last >= 0 && s.end <= c.stretches[last].end {
+		last := len(c.regions) - 1
+		if last >= 0 && s.end <= c.regions[last].end {
 			continue
 		}
 		s.copied = reflect.MakeSlice(s.original.Type(), s.original.Len(), s.original.Len())
 		reflect.Copy(s.copied, s.original)
-		c.stretches = append(c.stretches, s)
+		c.regions = append(c.regions, s)
 	}
-	for _, s := range c.stretches {
+	for _, s := range c.regions {
 		if refers(s.copied.Type().Elem()) {
 			eachPart(s.copied, c.move)
 		}
 	}
 }
 
-func (c *copier) findStretches() (found []stretch) {
+func (c *copier) findRegions() (found []region) {
 	for values := c.captured(); len(values) > 0; {
 		v := values[len(values)-1]
 		values = values[:len(values)-1]
@@ -102,7 +137,7 @@ func (c *copier) findStretches() (found []stretch) {
 			c.seen[placeOf(v)] = true
 			if kind != reflect.Map {
 				element := v.Type().Elem()
-				found = append(found, stretch{start: start, end: end, original: reflect.SliceAt(element, v.UnsafePointer(), int((end-start)/element.Size()))})
+				found = append(found, region{start: start, end: end, original: reflect.SliceAt(element, v.UnsafePointer(), int((end-start)/element.Size()))})
 			}
 		}
 		if v.Kind() == reflect.Slice && !refers(v.Type().Elem()) || c.isOpaque(v.Type()) {
@@ -191,11 +226,11 @@ func (c *copier) move(v reflect.Value) {
 
 func (c *copier) addressOfCopy(v reflect.Value) (address unsafe.Pointer, found bool) {
 	start, end := extentOf(v)
-	after, _ := slices.BinarySearchFunc(c.stretches, start+1, func(s stretch, at uintptr) int { return cmp.Compare(s.start, at) })
-	if start == end || after == 0 || c.stretches[after-1].end < end {
+	after, _ := slices.BinarySearchFunc(c.regions, start+1, func(s region, at uintptr) int { return cmp.Compare(s.start, at) })
+	if start == end || after == 0 || c.regions[after-1].end < end {
 		return nil, false
 	}
-	s := c.stretches[after-1]
+	s := c.regions[after-1]
 	return unsafe.Add(s.copied.UnsafePointer(), start-s.start), true
 }
 

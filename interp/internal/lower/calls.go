@@ -101,7 +101,7 @@ func (w *printer) call(in ssa.CallInstruction) {
 	polls := !isBuiltin && (callee == nil && !isFunction(c.Value) || callee != nil && mayBlock(callee))
 	mayRecover := c.IsInvoke() || callee == nil
 	if w.listing != nil {
-		w.listing.Calls[in] = Call{Errand: w.errand(op, args, nil), Watched: watched, Polls: polls, MayRecover: mayRecover}
+		w.listing.Calls[in] = Call{Upcall: w.upcall(op, args, nil), Watched: watched, Polls: polls, MayRecover: mayRecover}
 	}
 
 	switch in := in.(type) {

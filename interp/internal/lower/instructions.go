@@ -260,9 +260,9 @@ func (w *printer) element(of, index ssa.Value) operand {
 		}
 		return operand{text: fmt.Sprintf("%s[%v]", x, i), typ: array.Elem()}
 	}
-	c, isConst := index.(*ssa.Const)
-	if isConst && array.Kind() == reflect.Array && c.Int64() >= 0 && c.Int64() < int64(array.Len()) {
-		return at(c.Int64())
+	n, isNatural := naturalConstant(index)
+	if isNatural && array.Kind() == reflect.Array && n < int64(array.Len()) {
+		return at(n)
 	}
 	length := w.scratch(intType, "length")
 	if array.Kind() == reflect.Array {
@@ -277,10 +277,20 @@ func (w *printer) element(of, index ssa.Value) operand {
 		w.line("%s = int(%s)", i, given)
 	}
 	w.failIf(fmt.Sprintf("%s >= %s", i, length), rt.OutOfRange, given, length)
-	if !isConst || c.Int64() < 0 {
+	if !isNatural {
 		w.failIf(i.text+" < 0", rt.OutOfRange, given, length)
 	}
 	return at(i)
+}
+
+// naturalConstant gives the value of a constant that is not negative, and fits an int64.
+func naturalConstant(v ssa.Value) (n int64, ok bool) {
+	c, ok := v.(*ssa.Const)
+	if !ok || c.Value == nil {
+		return 0, ok
+	}
+	n, ok = constant.Int64Val(constant.ToInt(c.Value))
+	return n, ok && n >= 0
 }
 
 func (w *printer) unary(in *ssa.UnOp) {
@@ -326,7 +336,7 @@ func (w *printer) binary(in *ssa.BinOp) {
 		}
 	case in.Op == token.SHL || in.Op == token.SHR:
 		count := w.value(right)
-		if c, isConst := right.(*ssa.Const); isSigned(count.typ) && (!isConst || c.Int64() < 0) {
+		if _, isNatural := naturalConstant(right); isSigned(count.typ) && !isNatural {
 			w.failIf(count.text+" < 0", rt.NegativeShift)
 		}
 		w.line("%s = %s %s %s", w.define(in), x, in.Op, count)

@@ -14,8 +14,8 @@ type Listing struct {
 	*Function
 	// Places gives the line that a trace shows for each instruction.
 	Places map[ssa.Instruction]source.Place
-	// Errands holds the instructions that are one Op.
-	Errands map[ssa.Instruction]Errand
+	// Upcalls holds the instructions that are one Op.
+	Upcalls map[ssa.Instruction]Upcall
 	Calls   map[ssa.CallInstruction]Call
 	// Loops are in the order that rt.Task counts them.
 	Loops []*Loop
@@ -25,15 +25,15 @@ type Listing struct {
 	printer *printer
 }
 
-// An Errand is an Op with its arguments.
-type Errand struct {
-	*rt.Errand
+// An Upcall is an Op with its arguments.
+type Upcall struct {
+	*rt.Upcall
 	Operands []ssa.Value
 }
 
-// A Call is what a call, a go or a defer calls. Its Errand drops the results.
+// A Call is what a call, a go or a defer calls. Its Upcall drops the results.
 type Call struct {
-	Errand
+	Upcall
 	// Watched is set if the Op does more than call.
 	Watched bool
 	// Polls is set if a stop may come during the call.
@@ -44,7 +44,7 @@ type Call struct {
 // Listing prints the function again. Few are ever compiled, so that is cheaper than keeping a Listing for each.
 func (f *Function) Listing() *Listing {
 	l := &Listing{
-		Function: f, Places: map[ssa.Instruction]source.Place{}, Errands: map[ssa.Instruction]Errand{},
+		Function: f, Places: map[ssa.Instruction]source.Place{}, Upcalls: map[ssa.Instruction]Upcall{},
 		Calls: map[ssa.CallInstruction]Call{}, Locals: map[*ssa.Alloc]int{},
 	}
 	l.printer = f.print(f.SSA, l)
@@ -65,8 +65,8 @@ func (l *Listing) LeadsBack(from, to *ssa.BasicBlock) bool {
 	return l.printer.loops.leadsBack(from, to)
 }
 
-func (w *printer) errand(op rt.Op, args []ssa.Value, results []operand) Errand {
-	e := Errand{Errand: &rt.Errand{Op: op}}
+func (w *printer) upcall(op rt.Op, args []ssa.Value, results []operand) Upcall {
+	e := Upcall{Upcall: &rt.Upcall{Op: op}}
 	for _, v := range args {
 		if v != nil {
 			e.Operands, e.Args = append(e.Operands, v), append(e.Args, w.shadow(v.Type()))

@@ -299,6 +299,6 @@ func (w *printer) op(op rt.Op, instruction ssa.Instruction, args ...ssa.Value) {
 	}
 	w.apply(op, results, operands...)
 	if w.listing != nil {
-		w.listing.Errands[instruction] = w.errand(op, args, results)
+		w.listing.Upcalls[instruction] = w.upcall(op, args, results)
 	}
 }

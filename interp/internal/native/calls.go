@@ -26,7 +26,7 @@ func (w *writer) call(in *ssa.Call) {
 		return
 	}
 	if w.Calls[in].Watched {
-		w.errand(in)
+		w.upcall(in)
 	} else {
 		c, results := w.callee(in), w.results(in)
 		w.statement("%s", c.spell(func() string { return w.assigned(results...) }, c.args))
@@ -144,7 +144,7 @@ func (w *writer) makeClosure(in *ssa.MakeClosure) {
 		return
 	}
 	captures := w.shadowsOf(b.code.Captures)
-	w.statement("{ c := &struct{ closure; v %s }{v: %[1]s{%s}}; %sc.init(e, %s, P(&c.v), ways%d) }",
+	w.statement("{ c := &struct{ closure; v %s }{v: %[1]s{%s}}; %sc.init(e, %s, P(&c.v), paths%d) }",
 		capturesText(captures), commas(w.valuesAs(in.Bindings, captures)), w.assigned(w.results(in)...), pointer(w.generator, slot), b.index)
 }
 
@@ -172,17 +172,17 @@ func (w *writer) deferCall(in *ssa.Defer) {
 		return
 	}
 	if !w.defersItself(in) {
-		w.errand(in)
+		w.upcall(in)
 		return
 	}
 	call := w.Calls[in]
 	_, builtin := in.Call.Value.(*ssa.Builtin)
 	var args []string
 	var spell func(copies []string) string
-	byOp := func(copies []string) string { return w.do(call.Errand, copies, nil, nil) }
+	byOp := func(copies []string) string { return w.do(call.Upcall, copies, nil, nil) }
 	recovers := call.MayRecover && w.directClosure(in) == nil
 	if builtin || call.Watched {
-		args, spell = w.operands(call.Errand), byOp
+		args, spell = w.operands(call.Upcall), byOp
 	} else {
 		c := w.callee(in)
 		args, spell = c.args, func(copies []string) string {
@@ -232,14 +232,14 @@ func (w *writer) builtin(in *ssa.Call, name string) {
 	case name == "Add":
 		w.definePure(in, "unsafe."+spelled())
 	case name == "ssa:wrapnilchk":
-		w.statement("if %s == nil %s", w.value(args[0]), w.errandText(in, nil))
+		w.statement("if %s == nil %s", w.value(args[0]), w.upcallText(in, nil))
 		w.definePure(in, w.value(args[0]))
 	case name == "recover" && w.loop == nil: // A call that a panic makes is interpreted, so there is none to stop.
 		w.define(in, "I{}")
 	case name == "ssa:deferstack" && w.loop == nil:
 		w.define(in, w.deferStack())
 	default:
-		w.errand(in)
+		w.upcall(in)
 	}
 }
 

@@ -11,7 +11,7 @@
 //   - function.go writes a function, its closures, and each of its loops once more, to be entered
 //     from an interpreted frame; rows.go writes the batch loop around a row function.
 //   - blocks.go, values.go, instructions.go, calls.go, interfaces.go and maps.go write the statements.
-//     What is rare, or has rules of the session's, is an errand: a call of the interpreter's own Op.
+//     What is rare, or has rules of the session's, is an upcall: a call of the interpreter's own Op.
 //   - shadow.go spells the stand-in types, and prelude.go is the fixed start of every plugin.
 package native
 

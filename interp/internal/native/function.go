@@ -61,7 +61,7 @@ func (g *generator) writeFunction(b *body, listing *lower.Listing) {
 	} else {
 		g.writeWithDefers(b.index, inputs, declared, s.results, guard+w.text())
 	}
-	g.writeWays(b, s, !checksDepth)
+	g.writePaths(b, s, !checksDepth)
 }
 
 // writeWithDefers writes a function in two halves. The inner one catches a panic and returns, so that
@@ -96,8 +96,8 @@ func capturesText(captures []string) string {
 	return "struct{" + strings.Join(fields, "; ") + "}"
 }
 
-// writeWays writes the makers of the two function values that a closure's switch leads to.
-func (g *generator) writeWays(b *body, s shape, polls bool) {
+// writePaths writes the makers of the two function values that a closure's switch leads to.
+func (g *generator) writePaths(b *body, s shape, polls bool) {
 	args, declared := numbered("a", s.parameters)
 	signature, head := funcText(s.parameters, s.results), funcText(declared, s.results)+" { "
 	give := ""
@@ -120,7 +120,7 @@ func (g *generator) writeWays(b *body, s shape, polls bool) {
 	}
 	slow := fmt.Sprintf("%s%s%s(%s) }", head, give, g.cast("h.Entrance(c)", "P", signature), commas(args))
 	g.write("//go:noinline\nfunc slow%d(c P) P { return %s }", b.index, g.cast(slow, signature, "P"))
-	g.write("var ways%d [2]uintptr\nfunc init() { ways%[1]d = [2]uintptr{codeOf(fast%[1]d(nil)), codeOf(slow%[1]d(nil))} }", b.index)
+	g.write("var paths%d [2]uintptr\nfunc init() { paths%[1]d = [2]uintptr{codeOf(fast%[1]d(nil)), codeOf(slow%[1]d(nil))} }", b.index)
 }
 
 // mayRecur reports whether the function makes a call that could lead back to it.

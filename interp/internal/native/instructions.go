@@ -34,7 +34,7 @@ func (w *writer) instruction(instruction ssa.Instruction, rest []ssa.Instruction
 		w.deferCall(in)
 	case *ssa.Go:
 		w.checkCallee(in.Common())
-		w.errand(in)
+		w.upcall(in)
 	case *ssa.MakeClosure:
 		w.makeClosure(in)
 
@@ -61,12 +61,12 @@ func (w *writer) instruction(instruction ssa.Instruction, rest []ssa.Instruction
 	case *ssa.Convert:
 		w.convert(in)
 	case *ssa.MakeSlice:
-		w.makeSlice(in, w.Errands[in].Operands)
+		w.makeSlice(in, w.Upcalls[in].Operands)
 	case *ssa.Slice:
 		w.slice(in)
 	case *ssa.Send:
 		element := w.shadow(w.real(in.Chan).Elem())
-		w.statement("select { case %s <- %s: default: %s }", w.cast(w.value(in.Chan), "P", "chan "+element), w.valueAs(in.X, element), w.errandText(in, nil))
+		w.statement("select { case %s <- %s: default: %s }", w.cast(w.value(in.Chan), "P", "chan "+element), w.valueAs(in.X, element), w.upcallText(in, nil))
 
 	case *ssa.ChangeType:
 		if t := w.real(in); t.Kind() == reflect.Interface && t.NumMethod() > 0 {
@@ -92,7 +92,7 @@ func (w *writer) instruction(instruction ssa.Instruction, rest []ssa.Instruction
 	case *ssa.Next:
 		w.nextInRange(in)
 	default:
-		w.errand(in)
+		w.upcall(in)
 	}
 }
 
@@ -104,15 +104,15 @@ func (w *writer) valuesAs(values []ssa.Value, shadows []string) []string {
 	return texts
 }
 
-// errand has the interpreter's Op do an instruction.
-func (w *writer) errand(in ssa.Instruction) {
+// upcall has the interpreter's Op do an instruction.
+func (w *writer) upcall(in ssa.Instruction) {
 	v, _ := in.(ssa.Value)
-	w.statement("%s", w.errandText(in, w.results(v)))
+	w.statement("%s", w.upcallText(in, w.results(v)))
 }
 
-// errandText gives a block that does an instruction by its Op, and assigns to results unless that is nil.
-func (w *writer) errandText(in ssa.Instruction, results []string) string {
-	e, found := w.Errands[in]
+// upcallText gives a block that does an instruction by its Op, and assigns to results unless that is nil.
+func (w *writer) upcallText(in ssa.Instruction, results []string) string {
+	e, found := w.Upcalls[in]
 	if !found {
 		panic(fmt.Sprintf("unknown instruction %T", in))
 	}
@@ -123,14 +123,14 @@ func (w *writer) errandText(in ssa.Instruction, results []string) string {
 	return w.do(e, w.operands(e), gives, results)
 }
 
-func (w *writer) operands(e lower.Errand) (args []string) {
+func (w *writer) operands(e lower.Upcall) (args []string) {
 	for _, v := range e.Operands {
 		args = append(args, w.value(v))
 	}
 	return args
 }
 
-func (w *writer) do(e lower.Errand, args, gives, results []string) string {
+func (w *writer) do(e lower.Upcall, args, gives, results []string) string {
 	var fields, values, got []string
 	for i, v := range e.Operands {
 		fields, values = append(fields, fmt.Sprintf("a%d %s", i, w.shadowOf(v))), append(values, fmt.Sprintf("a%d: %s", i, args[i]))
@@ -138,7 +138,7 @@ func (w *writer) do(e lower.Errand, args, gives, results []string) string {
 	for i, shadow := range gives {
 		fields, got = append(fields, fmt.Sprintf("r%d %s", i, shadow)), append(got, fmt.Sprint("o.r", i))
 	}
-	text := fmt.Sprintf("{ o := &struct{%s}{%s}; h.Do(%s, P(o))", strings.Join(fields, "; "), commas(values), pointer(w.generator, e.Errand))
+	text := fmt.Sprintf("{ o := &struct{%s}{%s}; h.Do(%s, P(o))", strings.Join(fields, "; "), commas(values), pointer(w.generator, e.Upcall))
 	if len(results) > 0 {
 		text += "; " + w.assigned(results...) + commas(got)
 	}
@@ -175,12 +175,12 @@ func (w *writer) unary(in *ssa.UnOp, rest []ssa.Instruction) {
 func (w *writer) receive(in *ssa.UnOp) {
 	element := w.real(in.X).Elem()
 	if element.Kind() == reflect.Interface { // Its type may have gained a method meanwhile.
-		w.errand(in)
+		w.upcall(in)
 		return
 	}
 	results := w.results(in)
 	channel := w.cast(w.value(in.X), "P", "chan "+w.shadowOfPart(part{in, 0}))
-	w.statement("select { case %s<-%s: default: %s }", w.assigned(results...), channel, w.errandText(in, results))
+	w.statement("select { case %s<-%s: default: %s }", w.assigned(results...), channel, w.upcallText(in, results))
 }
 
 func isInteger(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Uintptr }
@@ -261,12 +261,12 @@ func (w *writer) makeSlice(in ssa.Value, bounds []ssa.Value) {
 	most := largestUnchecked / max(w.real(in).Elem().Size(), 1)
 	results := w.results(in)
 	w.statement("if n, c := int(%s), int(%s); uint(n) <= uint(c) && uint(c) <= %d { %smake(%s, n, c) } else %s",
-		length, capacity, most, w.assigned(results...), w.shadowOf(in), w.errandText(in.(ssa.Instruction), results))
+		length, capacity, most, w.assigned(results...), w.shadowOf(in), w.upcallText(in.(ssa.Instruction), results))
 }
 
 func (w *writer) slice(in *ssa.Slice) {
 	if lower.IsMake(in.X) {
-		w.makeSlice(in, w.Errands[in].Operands)
+		w.makeSlice(in, w.Upcalls[in].Operands)
 		return
 	}
 	var x, shadow string

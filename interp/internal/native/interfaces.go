@@ -38,7 +38,7 @@ func (w *writer) fit(v ssa.Value, into reflect.Type) string {
 func (w *writer) makeInterface(in *ssa.MakeInterface) {
 	from, into := w.real(in.X), w.real(in)
 	if from == reflect.TypeFor[*os.File]() { // It may be the session's standard input.
-		w.errand(in)
+		w.upcall(in)
 		return
 	}
 	data := "dataOf(" + w.value(in.X) + ")"
@@ -47,7 +47,7 @@ func (w *writer) makeInterface(in *ssa.MakeInterface) {
 	}
 	first := w.dynamic(from, into) + ".first"
 	if into.NumMethod() > 0 {
-		w.statement("if %s == nil %s", first, w.errandText(in, nil))
+		w.statement("if %s == nil %s", first, w.upcallText(in, nil))
 	}
 	w.define(in, "I{"+first+", "+data+"}")
 }
@@ -55,7 +55,7 @@ func (w *writer) makeInterface(in *ssa.MakeInterface) {
 func (w *writer) changeInterface(in, x ssa.Value) {
 	results := w.results(in)
 	w.statement("if first := %s; first != nil || %s.t == nil { %sI{first, %[2]s.d} } else %[4]s",
-		w.fit(x, w.real(in)), w.value(x), w.assigned(results...), w.errandText(in.(ssa.Instruction), results))
+		w.fit(x, w.real(in)), w.value(x), w.assigned(results...), w.upcallText(in.(ssa.Instruction), results))
 }
 
 func (w *writer) assert(in *ssa.TypeAssert) {
@@ -74,6 +74,6 @@ func (w *writer) assert(in *ssa.TypeAssert) {
 	if in.CommaOk {
 		w.statement("if %s { %s%s, true } else { %s%s, false }", test, w.assigned(results...), content, w.assigned(results...), zeroOf(shadow))
 	} else {
-		w.statement("if %s { %s%s } else %s", test, w.assigned(results...), content, w.errandText(in, results))
+		w.statement("if %s { %s%s } else %s", test, w.assigned(results...), content, w.upcallText(in, results))
 	}
 }

@@ -35,7 +35,7 @@ const largestHint = 1 << 22
 func (w *writer) makeMap(in *ssa.MakeMap) {
 	t := w.real(in)
 	if !hasPlainKeys(t) {
-		w.errand(in)
+		w.upcall(in)
 		return
 	}
 	hint := ""

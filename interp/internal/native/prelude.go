@@ -24,7 +24,7 @@ type (
 	hooks = struct {
 		Poll       func() uint32
 		CheckDepth func()
-		Do         func(errand, operands P)
+		Do         func(upcall, operands P)
 		Caught     func(value any) P
 		Unwind     func(deferred, panicked P)
 		Entrance   func(closure P) P
@@ -40,14 +40,14 @@ type (
 	dynamic struct{ first, others P }
 	runes   struct { text string; at int }
 	binding struct { table *table; variables P }
-	// A way is a Go closure that captures one pointer.
-	way struct { code uintptr; captured P }
+	// A path is a Go closure that captures one pointer.
+	path struct { code uintptr; captured P }
 	// A closure begins as rt's does, and holds all that those words point to.
 	closure struct {
 		code                  uintptr
 		fast, slow, fn, bound P
 		binding               binding
-		fastWay, slowWay      way
+		fastPath, slowPath    path
 	}
 	deferred struct { call func(panicking bool); mayRecover bool }
 	frame    struct { deferred []deferred; panicked P }
@@ -65,9 +65,9 @@ func Start(given hooks) (*uint32, []any) {
 	return &signal, entries()
 }
 
-func (c *closure) init(e *table, fn, variables P, ways [2]uintptr) P {
-	c.code, c.fast, c.slow, c.fn, c.bound = h.SwitchCode, P(&c.fastWay), P(&c.slowWay), fn, variables
-	c.binding, c.fastWay, c.slowWay = binding{e, variables}, way{ways[0], P(&c.binding)}, way{ways[1], P(c)}
+func (c *closure) init(e *table, fn, variables P, paths [2]uintptr) P {
+	c.code, c.fast, c.slow, c.fn, c.bound = h.SwitchCode, P(&c.fastPath), P(&c.slowPath), fn, variables
+	c.binding, c.fastPath, c.slowPath = binding{e, variables}, path{paths[0], P(&c.binding)}, path{paths[1], P(c)}
 	return P(c)
 }
 

@@ -76,10 +76,13 @@ func (c *Closure) enter(args values) values {
 	t := currentThread()
 	foreign := t == nil
 	if foreign {
-		t = register(c.Func.runtime.currentRun())
+		t = register(c.Func.runtime.runOfForeign())
 		defer t.unregister()
 	}
 	t.admit()
+	if t.view != nil {
+		defer t.enterFormat(c, args)()
+	}
 	results, p := c.call(t, args)
 	if p != nil && foreign { // A library started this goroutine, and may not recover.
 		t.run.fail(&Failure{Panic: p, Trace: p.Trace})
@@ -103,7 +106,7 @@ func (c *Closure) invoke(args values) values {
 // call gives results that last until the thread's next call returns.
 func (c *Closure) call(t *thread, args values) (results values, p *Panic) {
 	code, variables := c.Func.Code(), c.variables
-	if view := t.run.view; view != nil {
+	if view := t.view; view != nil {
 		code, variables = view.Code(code), view.variablesOf(c)
 	}
 	if code.native.Load() == nil && !code.RunsOnce {
@@ -219,7 +222,7 @@ func KeepResult(i, n int) Op {
 		if f.results == nil {
 			f.results = make(values, n)
 		}
-		f.results[i] = kept(args)[0]
+		f.results[i] = cloned(args)[0]
 		return nil
 	}
 }
@@ -238,7 +241,7 @@ func Defer(op Op, toStack, mayRecover bool) Op {
 		} else {
 			deferred = &currentThread().top.deferred
 		}
-		copies := kept(args)
+		copies := cloned(args)
 		*deferred = append(*deferred, deferredCall{func(bool) { op(copies) }, mayRecover})
 		return nil
 	}

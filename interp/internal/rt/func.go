@@ -10,7 +10,7 @@
 //   - call.go: calls, defer, panic and recover; trace.go: the user's lines.
 //   - thread.go: goroutines; run.go: the [Run] that can stop them.
 //   - native.go: handing over to a body's compiled form; hooks.go: what that calls back.
-//   - view.go: running code on copies of its variables.
+//   - view.go: running code on copies of its variables; turns.go: keeping what must use the originals apart from cells.
 //   - ops_*.go: the operations, by the kind of value.
 //   - library.go: the library functions that must not end or block the process.
 //   - renew.go: moving values to types that have gained methods.
@@ -37,8 +37,8 @@ type values = []reflect.Value
 // give makes an Op's results, in the room of its arguments.
 func give(args values, results ...reflect.Value) values { return append(args[:0], results...) }
 
-// kept copies arguments that must outlast their Op.
-func kept(args values) values {
+// cloned copies arguments that must outlast their Op.
+func cloned(args values) values {
 	copies := make(values, len(args))
 	for i, v := range args {
 		if v.Kind() == reflect.Pointer {
@@ -108,7 +108,7 @@ func (f *Func) MakeClosure(captured values) values {
 
 // A Closure is what a Go function value from a session leads to. Compiled code makes them too, in the same layout.
 //
-// Its slow way is [Closure.enter], which works on any goroutine. Its fast way is the compiled form, once there is one.
+// Its slow path is [Closure.enter], which works on any goroutine. Its fast path is the compiled form, once there is one.
 type Closure struct {
 	forge.Switch
 	Func *Func

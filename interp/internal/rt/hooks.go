@@ -16,13 +16,13 @@ type Hooks = struct {
 	Poll func() uint32
 	// CheckDepth is Poll that also stops endless recursion.
 	CheckDepth func()
-	// Do does an *Errand.
-	Do func(errand, operands unsafe.Pointer)
+	// Do does an *Upcall.
+	Do func(upcall, operands unsafe.Pointer)
 	// Caught gives the *Panic for what recover returned.
 	Caught func(value any) unsafe.Pointer
 	// Unwind makes some *deferredCalls for a *Panic or, without one, for a goroutine that is ending.
 	Unwind func(deferred, panicked unsafe.Pointer)
-	// Entrance gives the slow way of a *Closure that compiled code has made.
+	// Entrance gives the slow path of a *Closure that compiled code has made.
 	Entrance func(closure unsafe.Pointer) unsafe.Pointer
 	// Fit asks a *Target for the first word of a dynamic type.
 	Fit func(target, descriptor unsafe.Pointer) unsafe.Pointer
@@ -42,7 +42,7 @@ func NewHooks() Hooks {
 		Poll: pollCompiled, CheckDepth: checkDepth, Unwind: unwindCompiled, NextEntry: nextEntry,
 		Equal: forge.Equal, MapFind: forge.MapFind, MapPlace: forge.MapPlace, MapDelete: forge.MapDelete, SwitchCode: forge.SwitchCode,
 
-		Do:       func(errand, operands unsafe.Pointer) { (*Errand)(errand).do(operands) },
+		Do:       func(upcall, operands unsafe.Pointer) { (*Upcall)(upcall).do(operands) },
 		Caught:   func(value any) unsafe.Pointer { return unsafe.Pointer(currentThread().caught(value)) },
 		Entrance: func(closure unsafe.Pointer) unsafe.Pointer { return (*Closure)(closure).entrance() },
 		Fit:      func(target, descriptor unsafe.Pointer) unsafe.Pointer { return (*Target)(target).word(descriptor) },
@@ -84,14 +84,14 @@ func nextEntry(entries unsafe.Pointer) (key, element unsafe.Pointer) {
 	return forge.EntryOf((*reflect.MapIter)(entries))
 }
 
-// An Errand is an Op as compiled code asks for it, where the work is rare or has rules of the session's.
+// An Upcall is an Op as compiled code asks for it, where the work is rare or has rules of the session's.
 // Its operands are a struct of the arguments and then the results.
-type Errand struct {
+type Upcall struct {
 	Op          Op
 	Args, Gives []reflect.Type
 }
 
-func (e *Errand) do(operands unsafe.Pointer) {
+func (e *Upcall) do(operands unsafe.Pointer) {
 	var offset uintptr
 	next := func(t reflect.Type) reflect.Value {
 		align := uintptr(t.Align())

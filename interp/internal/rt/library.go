@@ -65,6 +65,8 @@ func (r *Runtime) Replacements() map[string]any {
 		"(*log.Logger).Fatalf":  func(l *log.Logger, format string, v ...any) { l.Printf(format, v...); exit(1) },
 		"(*log.Logger).Fatalln": func(l *log.Logger, v ...any) { l.Println(v...); exit(1) },
 		"time.Sleep": func(d time.Duration) {
+			resume, _ := currentThread().yield()
+			defer resume()
 			select {
 			case <-time.After(d):
 			case <-r.Context().Done():

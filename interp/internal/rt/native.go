@@ -113,10 +113,10 @@ func (c *Code) IsNative() bool { return c.native.Load() != nil }
 
 func (c *Closure) callNative(t *thread, native *Native, variables unsafe.Pointer, args values) (results values, p *Panic) {
 	fast := c.Fast()
-	if fast == nil || t.run.view != nil {
+	if fast == nil || t.view != nil {
 		fast = native.Bind(unsafe.Pointer(&Binding{native.Table, variables}))
 	}
-	if c.Fast() == nil && t.run.view == nil {
+	if c.Fast() == nil && t.view == nil {
 		c.SetFast(fast)
 		if c.Func.Code().native.Load() != native { // The method was declared again meanwhile.
 			c.SetFast(nil)

@@ -52,6 +52,8 @@ func (r *Runtime) Receive(t reflect.Type) Op {
 // wait is a select that a stop can end.
 func wait(cases []reflect.SelectCase) (chosen int, value reflect.Value, ok bool) {
 	t := currentThread()
+	resume, _ := t.yield()
+	defer resume()
 	chosen, value, ok = reflect.Select(append(cases, reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(t.run.ctx.Done())}))
 	if chosen == len(cases) {
 		t.exit()

@@ -167,7 +167,7 @@ func (r *Runtime) received(v reflect.Value) reflect.Value {
 	if r.Types.Generation() == 0 || v.Kind() != reflect.Interface || v.IsNil() || r.Types.Current(v.Elem().Type()) == v.Elem().Type() {
 		return v
 	}
-	renewed := kept(values{v})
+	renewed := cloned(values{v})
 	r.Renew(renewed)
 	return renewed[0]
 }

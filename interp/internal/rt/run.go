@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime/pprof"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/interp/internal/forge"
 	"github.com/sluice/sluice/interp/internal/typemap"
 )
 
@@ -21,6 +23,12 @@ type Runtime struct {
 
 	current  atomic.Pointer[Run]
 	dynamics dynamics
+	turns    turns
+}
+
+// New returns a Runtime for the types of a session.
+func New(types *typemap.Map) *Runtime {
+	return &Runtime{Types: types, turns: turns{taken: make(chan struct{}, 1)}}
 }
 
 // The causes of a Failure, besides a panic and an Exit.
@@ -151,19 +159,27 @@ const patience = time.Second
 // Run calls code on a goroutine of its own, until it returns or ctx ends.
 func (r *Runtime) Run(ctx context.Context, code func()) *Failure {
 	run := r.newRun()
-	if r.current.CompareAndSwap(nil, run) { // A late failure is worded while another cell runs.
+	isCell := r.current.CompareAndSwap(nil, run) // A late failure is worded while another cell runs.
+	if isCell {
 		defer r.current.Store(nil)
 	}
 	defer context.AfterFunc(ctx, func() { run.fail(&Failure{Err: ErrInterrupted}) })()
 
 	done := make(chan *Failure, 1)
 	blockedTrace := make(chan func() []Step, 1)
+	var main atomic.Pointer[thread]
+	defer func() { r.turns.release(main.Load()) }() // It may have been left in a call.
 	go func() {
 		t := register(run)
+		main.Store(t)
 		title := goroutineTitle()
 		blockedTrace <- func() []Step { return t.traceWith(blockedSites(title)) }
 		failure := &Failure{Err: errGoexit}
-		defer func() { t.unregister(); done <- failure }()
+		defer func() { r.turns.release(t); t.unregister(); done <- failure }()
+		if isCell && !t.takeTurn(nil) { // The user has interrupted the wait, and the next cell need not wait for the same call.
+			r.turns.release(r.turns.holder.Load())
+			return
+		}
 		if p := t.try(code); p != nil {
 			failure = &Failure{Panic: p, Trace: p.Trace}
 		} else {
@@ -202,13 +218,37 @@ func (r *Runtime) Attach(ctx context.Context, view *View) (detach func()) {
 	}
 	release := context.AfterFunc(ctx, job.halt)
 	t := currentThread()
+	disown := func() {}
+	if view != nil {
+		disown = job.adoptChildren()
+	}
 	if t == nil {
 		t = register(job)
-		return func() { release(); t.unregister() }
+		return func() { disown(); release(); t.unregister() }
 	}
 	outer := t.run
 	t.moveTo(job)
-	return func() { release(); t.moveTo(outer) }
+	return func() { disown(); release(); t.moveTo(outer) }
+}
+
+// adopters holds the Runs of asynchronous jobs, by the profiler labels of their goroutines.
+var adopters sync.Map
+
+// adoptChildren gives the Run the goroutines that libraries start for the calling one, as
+// WaitGroup.Go does, so that they too use its View. Labels are all that a goroutine inherits.
+func (run *Run) adoptChildren() (disown func()) {
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("job", "asynchronous")))
+	labels := forge.Labels()
+	adopters.Store(labels, run)
+	return func() { adopters.Delete(labels) }
+}
+
+// runOfForeign gives the Run for a goroutine that a library has started.
+func (r *Runtime) runOfForeign() *Run {
+	if run, adopted := adopters.Load(forge.Labels()); adopted {
+		return run.(*Run)
+	}
+	return r.currentRun()
 }
 
 // Escaped gives the trace of the last panic that left the user's code on the calling goroutine.

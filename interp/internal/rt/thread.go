@@ -13,7 +13,9 @@ import (
 type thread struct {
 	goroutine unsafe.Pointer
 	run       *Run
-	top       *frame
+	// view is the Run's, except in a call that is exempt from it.
+	view *View
+	top  *frame
 	// spent is the frame that returned last, and still holds its results.
 	spent *frame
 	// offered is the panic that the next function called may recover.
@@ -70,13 +72,19 @@ func (t *thread) moveTo(run *Run) {
 	t.run = run
 	if run != nil {
 		run.change(func() { run.threads++ })
-		t.admit()
+		t.setView(run.view)
 	}
+}
+
+func (t *thread) setView(view *View) {
+	forge.Dismiss(t.goroutine)
+	t.view = view
+	t.admit()
 }
 
 // admit lets the goroutine call compiled closures directly. With a View it must not, since they use the session's variables.
 func (t *thread) admit() {
-	if t.run.view == nil {
+	if t.view == nil {
 		forge.Admit(t.goroutine)
 	}
 }
@@ -111,9 +119,11 @@ func (t *thread) poll() {
 // Go is the Op that starts op on a new goroutine.
 func Go(op Op) Op {
 	return func(args values) values {
-		run, args := currentThread().run, kept(args)
+		parent := currentThread()
+		run, view, args := parent.run, parent.view, cloned(args)
 		go func() {
 			t := register(run)
+			t.setView(view)
 			defer t.unregister()
 			if p := t.try(func() { op(args) }); p != nil {
 				run.fail(&Failure{Panic: p, Trace: p.Trace})

@@ -15,11 +15,31 @@ type View struct {
 	variables map[unsafe.Pointer]unsafe.Pointer
 	closures  map[*Closure]unsafe.Pointer
 	codes     map[*Code]func() *Code
+	formats   map[formatCall]format
+	// awaited is closed once a goroutine that is no cell's own waits for the job.
+	awaited      chan struct{}
+	closeAwaited func()
+}
+
+// A formatCall is a way for the engine to call an input or output format: a function, and the format's word in an interface.
+type formatCall struct {
+	fn   *Func
+	word unsafe.Pointer
+}
+
+// A format says how such a call is made: on the copy of its receiver or, without one, outside the View.
+type format struct {
+	receiver   unsafe.Pointer
+	takesTurns bool
 }
 
 // NewView returns a View for some functions.
 func NewView(funcs []*Func) *View {
-	v := &View{variables: map[unsafe.Pointer]unsafe.Pointer{}, closures: map[*Closure]unsafe.Pointer{}, codes: map[*Code]func() *Code{}}
+	v := &View{
+		variables: map[unsafe.Pointer]unsafe.Pointer{}, closures: map[*Closure]unsafe.Pointer{}, codes: map[*Code]func() *Code{},
+		formats: map[formatCall]format{}, awaited: make(chan struct{}),
+	}
+	v.closeAwaited = sync.OnceFunc(func() { close(v.awaited) })
 	for _, f := range funcs {
 		code := f.Code()
 		v.codes[code] = sync.OnceValue(func() *Code { return v.redirect(code) })
@@ -35,6 +55,64 @@ func (v *View) SetVariable(original, copied reflect.Value) {
 // SetCaptured gives what a closure captures in the View.
 func (v *View) SetCaptured(c *Closure, captured []reflect.Value) {
 	v.closures[c] = c.Func.Code().keep(captured)
+}
+
+// SetReceiver has some methods of a format run on its copy.
+func (v *View) SetReceiver(methods []*Func, original, copied any) {
+	if word := forge.WordsOf(original).Data; word != nil {
+		for _, method := range methods {
+			v.formats[formatCall{method, word}] = format{receiver: forge.WordsOf(copied).Data}
+		}
+	}
+}
+
+// Exempt has an output format, which is a function or has these methods, run on the session's own variables.
+// With takesTurns, each call is made between cells, or while the cell waits.
+func (v *View) Exempt(methods []*Func, original any, takesTurns bool) {
+	word := forge.WordsOf(original).Data
+	if fn := reflect.ValueOf(original); len(methods) == 0 && fn.Kind() == reflect.Func && ClosureOf(fn) != nil {
+		methods = []*Func{ClosureOf(fn).Func}
+	}
+	for _, method := range methods {
+		v.formats[formatCall{method, word}] = format{takesTurns: takesTurns}
+	}
+}
+
+// enterFormat prepares a call from outside, if it is of a format.
+func (t *thread) enterFormat(c *Closure, args values) (leave func()) {
+	view := t.view
+	f, found := view.formats[formatCall{c.Func, unsafe.Pointer(c)}]
+	if !found && len(args) > 0 && forge.IsDirect(args[0].Type()) {
+		f, found = view.formats[formatCall{c.Func, forge.Word(args[0])}]
+	}
+	switch {
+	case !found:
+		return func() {}
+	case f.receiver != nil:
+		args[0] = forge.FromWord(f.receiver, args[0].Type())
+		return func() {}
+	}
+	if f.takesTurns && !t.takeTurn(view.awaited) && t.run.ctx.Err() != nil && !t.exiting { // One that is exiting still closes the format.
+		t.exit()
+	}
+	t.setView(nil)
+	return func() {
+		t.run.runtime.turns.release(t)
+		t.setView(view)
+	}
+}
+
+// Yield lets the output formats of the View's job run, while the calling goroutine waits for that job.
+func (v *View) Yield() (resume func()) {
+	if v == nil {
+		return func() {}
+	}
+	t := currentThread()
+	resume, had := t.yield()
+	if t != nil && !had { // The cell may be waiting for this goroutine in turn.
+		v.closeAwaited()
+	}
+	return resume
 }
 
 // Variable gives the address that stands for that of a session's variable.

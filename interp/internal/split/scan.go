@@ -42,7 +42,7 @@ func Open(text string) (open bool, depth int) {
 		return unterminated, 0
 	}
 	if slices.ContainsFunc(tokens, func(t lexeme) bool { return t.depth < 0 || isBrokenString(t) }) {
-		return false, 0 // No further line can mend it.
+		return false, 0 // No further line can correct it.
 	}
 	last := tokens[len(tokens)-1]
 	if last.kind == token.SEMICOLON {

@@ -13,10 +13,10 @@ import (
 	"github.com/sluice/sluice/interp/internal/split"
 )
 
-// mend edits the cell after one attempt, and reports whether to check it again.
+// rewrite edits the cell after one attempt, and reports whether to check it again.
 // Each step trusts the types only once the steps before it have nothing to do.
-func (u *Unit) mend() bool {
-	return u.mendLast() || u.mendNames() || u.mendRepeatedTypes() || u.mendLeftOutErrors() || u.mendReuse() || u.mendEcho() || u.mendViews() || u.mendOrder()
+func (u *Unit) rewrite() bool {
+	return u.rewriteLast() || u.rewriteNames() || u.rewriteRepeatedTypes() || u.rewriteLeftOutErrors() || u.rewriteReuse() || u.rewriteEcho() || u.rewriteViews() || u.rewriteOrder()
 }
 
 // Last names the variable that holds the last value shown.
@@ -25,8 +25,8 @@ const Last = "_"
 // blankAsValue begins the checker's message for a _ that is read.
 const blankAsValue = "cannot use _ as value"
 
-// mendNames renames the identifiers that the checker resolved to another meaning of their name.
-func (u *Unit) mendNames() (mended bool) {
+// rewriteNames renames the identifiers that the checker resolved to another meaning of their name.
+func (u *Unit) rewriteNames() (changed bool) {
 	for id, obj := range u.Info.Uses {
 		got := u.Decl(obj)
 		if got == nil && obj.Parent() != types.Universe {
@@ -38,10 +38,10 @@ func (u *Unit) mendNames() (mended bool) {
 		}
 		want, early := u.cell.resolve(id.Name, offset)
 		if want != nil && want != got && !early {
-			u.cell.renames[offset], mended = want, true
+			u.cell.renames[offset], changed = want, true
 		}
 	}
-	return mended
+	return changed
 }
 
 var ownName = regexp.MustCompile(source.Mark + `\.[\pL\pN_]+`)
@@ -74,9 +74,9 @@ func (u *Unit) typeShape(d *source.Decl, same map[*source.Decl]*source.Decl) str
 	return u.spell(t, same) + " " + u.spell(t.Underlying(), same)
 }
 
-// mendRepeatedTypes drops the types that are identical to the ones they would shadow.
+// rewriteRepeatedTypes drops the types that are identical to the ones they would shadow.
 // Types may refer to each other, so all are taken to be repeats until one is seen to differ.
-func (u *Unit) mendRepeatedTypes() bool {
+func (u *Unit) rewriteRepeatedTypes() bool {
 	same := map[*source.Decl]*source.Decl{}
 	for name, list := range u.cell.byName {
 		old := u.cell.scope.names[name]
@@ -122,20 +122,20 @@ func (u *Unit) cellSpan(n ast.Node) (s span, ok bool) {
 	return span{first.offset, last.offset + 1}, first.offset >= 0 && last.offset >= 0 && !first.probe
 }
 
-// mendLast makes a _ that stands for a value mean the last one shown.
-func (u *Unit) mendLast() (mended bool) {
+// rewriteLast makes a _ that stands for a value mean the last one shown.
+func (u *Unit) rewriteLast() (changed bool) {
 	last := u.cell.scope.names[Last]
 	for _, e := range u.errors {
 		offset := u.stretchAt(e.Pos).offset
 		if last != nil && offset >= 0 && strings.HasPrefix(e.Msg, blankAsValue) && u.cell.renames[offset] == nil {
-			u.cell.renames[offset], mended = last, true
+			u.cell.renames[offset], changed = last, true
 		}
 	}
-	return mended
+	return changed
 }
 
-// mendReuse makes new variables in `a, x := ...` where this cell's x cannot take the value.
-func (u *Unit) mendReuse() (mended bool) {
+// rewriteReuse makes new variables in `a, x := ...` where this cell's x cannot take the value.
+func (u *Unit) rewriteReuse() (changed bool) {
 	for _, e := range u.errors {
 		offset := u.Offset(e.Pos)
 		if offset < 0 || !strings.HasPrefix(e.Msg, "cannot use") {
@@ -143,11 +143,11 @@ func (u *Unit) mendReuse() (mended bool) {
 		}
 		for _, list := range u.cell.definitions {
 			for _, d := range list {
-				mended = d.holds(offset) && u.cell.stopReuse(d) || mended
+				changed = d.holds(offset) && u.cell.stopReuse(d) || changed
 			}
 		}
 	}
-	return mended
+	return changed
 }
 
 func (c *cell) stopReuse(d *definition) (stopped bool) {
@@ -166,8 +166,8 @@ func (c *cell) stopReuse(d *definition) (stopped bool) {
 	return stopped
 }
 
-// mendEcho hands the final expression's values to the session.
-func (u *Unit) mendEcho() bool {
+// rewriteEcho hands the final expression's values to the session.
+func (u *Unit) rewriteEcho() bool {
 	final, found := u.cell.finalExpression()
 	if !found || u.cell.wraps[final] != "" {
 		return false
