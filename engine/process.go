@@ -18,6 +18,7 @@ var process struct {
 
 // TuneGarbageCollector lets jobs set the pace and soft limit of the process's garbage collector while
 // they run, to suit their memory limit, as they do in the sluice command. By default they leave it alone.
+// On Linux it also asks for huge pages for the heap, which takes one collection: call it early.
 func TuneGarbageCollector() { spill.AllowTuning() }
 
 // GetEnvironment returns the context environment if one is set, else the session's, else a new local one.

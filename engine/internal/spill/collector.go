@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sluice/sluice/engine/internal/hugepage"
 )
 
 var defaultLimit = sync.OnceValue(func() int64 {
@@ -31,16 +33,27 @@ var collector struct {
 
 var tuningAllowed atomic.Bool
 
-// AllowTuning says that the program leaves its garbage collector to [TuneCollector].
-func AllowTuning() { tuningAllowed.Store(true) }
+// AllowTuning says that the program leaves its garbage collector to [TuneCollector], unless
+// it was given GOGC or GOMEMLIMIT. The first call also prepares the heap for jobs.
+func AllowTuning() {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" || tuningAllowed.Swap(true) {
+		return
+	}
+	const preparedBytes, ballastBytes = 512 << 20, 6 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // one collection is enough for all of this
+	// That collection finds the ballast alive, and so the next waits until the program has started.
+	ballast := hugepage.Make[byte](0, ballastBytes)
+	hugepage.PrepareHeap(int(min(DefaultLimit(), preparedBytes)))
+	runtime.KeepAlive(ballast)
+}
 
 // TuneCollector sets the garbage collector for a job under this budget, until restore is
-// called. It does nothing before [AllowTuning], or in a process that was given GOGC or GOMEMLIMIT.
+// called. It does nothing before [AllowTuning].
 //
 // A scan holds little and allocates much, so by default it would collect every few
 // megabytes. And a job that fills its budget must not let as much garbage pile up again.
 func TuneCollector(budget *Budget) (restore func()) {
-	if !tuningAllowed.Load() || os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if !tuningAllowed.Load() {
 		return func() {}
 	}
 	collector.Lock()
@@ -102,7 +115,7 @@ func tune(budget *Budget, before int64) (restore func()) {
 func growthPercent(live, before int64) int {
 	const perCore, smallestHeap = 24 << 20, 4 << 20
 	live = max(live, smallestHeap)
-	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/3, before) / live)
+	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/5, before) / live)
 }
 
 // liveHeap returns what the last collection found alive.
