@@ -229,6 +229,10 @@ func appendTaken[T any](dst, src []T, rows []int32) []T {
 	start := len(dst)
 	dst = Grow(dst, len(rows))[:start+len(rows)]
 	out := dst[start:][:len(rows)]
+	if len(rows) > 0 && &rows[0] == &firstRows[0] {
+		copy(out, src[:len(rows)])
+		return dst
+	}
 	for k, i := range rows {
 		out[k] = src[i]
 	}

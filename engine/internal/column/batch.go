@@ -144,7 +144,7 @@ func (b *Batch) Used() (size int64) {
 // Like returns an empty batch with room for a little more than b holds.
 func (b *Batch) Like() *Batch {
 	return b.each(0, func(v *Vector) *Vector {
-		like := New(v.Type, b.Len+b.Len/16)
+		like := New(v.Type, max(b.Len, min(b.Len+b.Len/16, BatchRows)))
 		if len(v.Data) > 0 {
 			like.Data = make([]byte, 0, len(v.Data)+len(v.Data)/8)
 		}

@@ -150,13 +150,23 @@ func Sequence(n int) []int32 {
 	return rows
 }
 
+var firstRows = Sequence(4 * BatchRows)
+
+// FirstRows is [Sequence] for a caller that does not change them.
+func FirstRows(n int) []int32 {
+	if n > len(firstRows) {
+		return Sequence(n)
+	}
+	return firstRows[:n:n]
+}
+
 // Concat copies vectors of type t into one.
 func Concat(t *Type, parts ...*Vector) *Vector {
 	total, longest := 0, 0
 	for _, p := range parts {
 		total, longest = total+p.Len, max(longest, p.Len)
 	}
-	out, rows := New(t, total), Sequence(longest)
+	out, rows := New(t, total), FirstRows(longest)
 	if t.Kind == String || t.Kind == Bytes {
 		size := 0
 		for _, p := range parts {

@@ -115,6 +115,7 @@ func (s *scope) Join(n *plan.Node, op plan.Join) (plan.Rows, error) {
 	from := placesIn(n.Inputs[probe], j.layouts[probe].Refs)
 	f = f.then(&transform{node: n, partial: true, start: func(w *worker, next push) push {
 		prober := table.Prober()
+		prober.Lend()
 		chunk, pos := int64(-1), int64(0)
 		return func(b *column.Batch) error {
 			if w.chunk != chunk {

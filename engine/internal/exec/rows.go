@@ -63,9 +63,14 @@ func (s *scope) Filter(n *plan.Node, op plan.Filter) (plan.Rows, error) {
 	at := places(plan.IDs(n.Columns), have)
 	return s.evaluating(n, have, func(compile compiler, next push) push {
 		condition := compile(op.Condition)
+		var gatherer column.BatchGatherer
 		return func(b *column.Batch) error {
 			rows, failure := condition.Select(b)
-			return firstError(inRows(rows, next(keep(b.Pick(at), rows))), atRow(condition.FailedRow(), within(n, failure)))
+			passed := b.Pick(at)
+			if len(rows) < b.Len {
+				passed = gatherer.Gather(passed, rows)
+			}
+			return firstError(inRows(rows, next(passed)), atRow(condition.FailedRow(), within(n, failure)))
 		}
 	})
 }

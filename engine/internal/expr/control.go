@@ -64,7 +64,7 @@ func (p *positions) of(rows []int32) []int32 {
 	if p.byRow == nil {
 		return rows
 	}
-	return gather(&p.found, p.byRow, rows)
+	return column.GatherInto(&p.found, p.byRow, rows)
 }
 
 // A logicNode is "and" or "or", with SQL's three values.
@@ -120,7 +120,7 @@ type merger struct {
 	total  int
 	origin []int32 // for each position: its place among the values of all parts
 	all    *column.Vector
-	gatherer
+	column.Gatherer
 }
 
 func (m *merger) start(f frame) {
@@ -152,7 +152,7 @@ func (m *merger) finish(n int) *column.Vector {
 	for _, part := range m.parts {
 		m.all.AppendRows(part, frame{n: part.Len}.list())
 	}
-	return m.gather(m.all, m.origin[:n])
+	return m.Gather(m.all, m.origin[:n])
 }
 
 type caseNode struct {
@@ -297,9 +297,9 @@ func (n *sharedNode) eval(f frame) (*column.Vector, *Error) {
 
 type sharedValueNode struct {
 	of *sharedNode
-	gatherer
+	column.Gatherer
 }
 
 func (n *sharedValueNode) eval(f frame) (*column.Vector, *Error) {
-	return n.gather(n.of.values, n.of.of(f.list())), nil
+	return n.Gather(n.of.values, n.of.of(f.list())), nil
 }

@@ -45,7 +45,7 @@ type dictionaryNode struct {
 	tried      bool           // results is nil even so if an entry failed, which no row may have
 	results    *column.Vector // for each entry, and then for a missing value
 	codes      []int32
-	gatherer
+	column.Gatherer
 }
 
 func (n *dictionaryNode) eval(f frame) (*column.Vector, *Error) {
@@ -64,9 +64,9 @@ func (n *dictionaryNode) eval(f frame) (*column.Vector, *Error) {
 		return n.byRow.eval(f)
 	}
 	if f.rows == nil && v.Null == nil {
-		return n.gather(n.results, v.Codes[:f.n]), nil
+		return n.Gather(n.results, v.Codes[:f.n]), nil
 	}
-	codes := gather(&n.codes, v.Codes, f.list())
+	codes := column.GatherInto(&n.codes, v.Codes, f.list())
 	if v.Null != nil {
 		for k, row := range f.list() {
 			if v.Null[row] {
@@ -74,7 +74,7 @@ func (n *dictionaryNode) eval(f frame) (*column.Vector, *Error) {
 			}
 		}
 	}
-	return n.gather(n.results, codes), nil
+	return n.Gather(n.results, codes), nil
 }
 
 func (n *dictionaryNode) computeEntries() {

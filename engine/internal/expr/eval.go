@@ -155,17 +155,12 @@ func (f frame) before(failure *Error) frame {
 	return f.first(n)
 }
 
-var firstRows = column.Sequence(4 * column.BatchRows)
-
 // list returns the rows. They must not be changed.
 func (f frame) list() []int32 {
-	switch {
-	case f.rows != nil:
+	if f.rows != nil {
 		return f.rows
-	case f.n <= len(firstRows):
-		return firstRows[:f.n:f.n]
 	}
-	return column.Sequence(f.n)
+	return column.FirstRows(f.n)
 }
 
 // A node computes one value for each row of a frame, or for those before the first that fails.
@@ -229,14 +224,14 @@ func goKernel(run GoKernel) kernel {
 
 type columnNode struct {
 	index int
-	gatherer
+	column.Gatherer
 }
 
 func (n *columnNode) eval(f frame) (*column.Vector, *Error) {
 	if f.rows == nil {
 		return head(f.cols[n.index], f.n), nil
 	}
-	return n.gather(f.cols[n.index], f.rows), nil
+	return n.Gather(f.cols[n.index], f.rows), nil
 }
 
 func head(v *column.Vector, n int) *column.Vector {
@@ -244,34 +239,6 @@ func head(v *column.Vector, n int) *column.Vector {
 		return v
 	}
 	return v.Slice(0, n)
-}
-
-// A gatherer is Vector.Take with memory that is used again.
-type gatherer struct {
-	out, buffers column.Vector
-}
-
-func (g *gatherer) gather(v *column.Vector, rows []int32) *column.Vector {
-	if v.Type.Kind == column.Struct || v.Type.Kind == column.Opaque || v.Zones != nil || v.High != nil {
-		return v.Take(rows)
-	}
-	g.out = *v
-	g.out.Len = len(rows)
-	g.out.Null, g.out.Ints = gather(&g.buffers.Null, v.Null, rows), gather(&g.buffers.Ints, v.Ints, rows)
-	g.out.Floats, g.out.Spans = gather(&g.buffers.Floats, v.Floats, rows), gather(&g.buffers.Spans, v.Spans, rows)
-	g.out.Codes, g.out.Nanos = gather(&g.buffers.Codes, v.Codes, rows), gather(&g.buffers.Nanos, v.Nanos, rows)
-	return &g.out
-}
-
-func gather[T any](buffer *[]T, values []T, rows []int32) []T {
-	if len(values) == 0 {
-		return nil
-	}
-	out := resize(buffer, len(rows))
-	for k, row := range rows {
-		out[k] = values[row]
-	}
-	return out
 }
 
 // A constantNode repeats its value once, for all batches.

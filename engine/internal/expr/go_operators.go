@@ -283,7 +283,7 @@ func goLookup(e *Expr) kernel {
 	set.Insert(&column.Batch{Len: keys.Len, Cols: []*column.Vector{keys}}, nil)
 	finder := set.Finder()
 	var places []int32
-	var found gatherer
+	var found column.Gatherer
 	return func(c *call) (*column.Vector, error) {
 		places = finder.Find(&column.Batch{Len: c.n, Cols: c.args[:1]}, places)
 		for i, place := range places {
@@ -291,7 +291,7 @@ func goLookup(e *Expr) kernel {
 				places[i] = int32(keys.Len)
 			}
 		}
-		c.out = *found.gather(values, places[:c.n])
+		c.out = *found.Gather(values, places[:c.n])
 		c.out.Null = c.null
 		return &c.out, nil
 	}

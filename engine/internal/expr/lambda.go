@@ -77,7 +77,7 @@ type lambdaNode struct {
 	body     node
 	captured []node
 
-	gatherers []gatherer // for the elements, and then for what is captured
+	gatherers []column.Gatherer // for the elements, and then for what is captured
 }
 
 func (c *compiler) lambda(e *Expr) node {
@@ -99,7 +99,7 @@ func (c *compiler) lambda(e *Expr) node {
 		}
 		n.captured = append(n.captured, c.value(ref))
 	})
-	n.body, n.gatherers = inner.value(e.Args[2]), make([]gatherer, 1+len(n.captured))
+	n.body, n.gatherers = inner.value(e.Args[2]), make([]column.Gatherer, 1+len(n.captured))
 	return n
 }
 
@@ -145,9 +145,9 @@ func (n *lambdaNode) eval(f frame) (*column.Vector, *Error) {
 	}
 	out, lengths := column.New(n.expr.Type, lists.Len), make([]int, lists.Len)
 	for b := range elementBatches(lists) {
-		cols := []*column.Vector{n.gatherers[0].gather(lists.Children[0], b.rows), column.FromInts(column.Int64Type, b.places)}
+		cols := []*column.Vector{n.gatherers[0].Gather(lists.Children[0], b.rows), column.FromInts(column.Int64Type, b.places)}
 		for k, v := range captured {
-			cols = append(cols, n.gatherers[1+k].gather(v, b.owners))
+			cols = append(cols, n.gatherers[1+k].Gather(v, b.owners))
 		}
 		results, failed := n.body.eval(frame{cols: cols, n: len(b.rows)})
 		values, kept := n.kept(cols[0], results)

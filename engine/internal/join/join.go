@@ -186,6 +186,13 @@ func (j *Join) Prober() *Prober {
 	return &Prober{join: j, matcher: j.newMatcher(j.table)}
 }
 
+// Lend lets the prober use the memory of each batch of its output again for the next.
+func (p *Prober) Lend() {
+	if p.matcher != nil {
+		p.matcher.lend()
+	}
+}
+
 // Probe passes on the output for b, whose first row is at pos. That may share memory with b.
 func (p *Prober) Probe(b *column.Batch, pos int64, emit func(*column.Batch) error) error {
 	j := p.join
@@ -220,13 +227,21 @@ type pairs struct {
 	probe, build         *column.Batch
 	probeRows, buildRows []int32
 	marks                []int64 // of a Mark join
+
+	oneToOne             bool                  // each row of probe has one match, so probeRows are 0, 1, 2...
+	probeRoom, buildRoom *column.BatchGatherer // nil if the output must last
 }
 
 // columns returns some columns of each side, with the left ones first.
 func (j *Join) columns(p pairs, probeCols, buildCols []int) *column.Batch {
-	left, right := p.probe.Pick(probeCols), p.build.Pick(buildCols).TakeOrNull(p.buildRows)
-	if !isEveryRow(p.probeRows, p.probe.Len) {
-		left = left.TakeOrNull(p.probeRows)
+	left, right := p.probe.Pick(probeCols), p.build.Pick(buildCols)
+	if p.oneToOne {
+		right = p.buildRoom.Gather(right, p.buildRows)
+	} else {
+		right = takeOrNull(right, p.buildRows, p.buildRoom)
+		if !isEveryRow(p.probeRows, p.probe.Len) {
+			left = takeOrNull(left, p.probeRows, p.probeRoom)
+		}
 	}
 	if j.spec.BuildLeft {
 		left, right = right, left
@@ -240,6 +255,22 @@ func (j *Join) output(p pairs) *column.Batch {
 		return out.With(column.FromInts(column.BoolType, p.marks))
 	}
 	return out
+}
+
+func takeOrNull(b *column.Batch, rows []int32, room *column.BatchGatherer) *column.Batch {
+	if len(b.Cols) > 0 && anyAbsent(rows) {
+		return b.TakeOrNull(rows)
+	}
+	return room.Gather(b, rows)
+}
+
+// anyAbsent reports whether any of rows is -1.
+func anyAbsent(rows []int32) bool {
+	var union int32
+	for ; len(rows) >= 4; rows = rows[4:] {
+		union |= rows[0] | rows[1] | rows[2] | rows[3]
+	}
+	return union < 0 || slices.Contains(rows, -1)
 }
 
 func isEveryRow(rows []int32, n int) bool {

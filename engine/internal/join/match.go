@@ -31,6 +31,12 @@ func (j *Join) newMatcher(t *table) *matcher {
 	return m
 }
 
+func (m *matcher) lend() {
+	for _, p := range []*pairs{&m.found, &m.out} {
+		p.probeRoom, p.buildRoom = new(column.BatchGatherer), new(column.BatchGatherer)
+	}
+}
+
 // probe passes on the pairs of rows that belong in the output, a batch's worth at a time.
 // If the table is one of several pieces, earlier records which rows have found a match
 // so far, and last says whether this is their last chance.
@@ -95,6 +101,11 @@ func (m *matcher) mark(rows []int32) error {
 // emitOneEach passes on the output for rows that have at most one match here: a row of the table, or -1.
 func (m *matcher) emitOneEach(matches []int32, earlier []bool, last bool, emit func(pairs) error) error {
 	kind, out, n := m.spec.Kind, &m.out, 0
+	if earlier == nil && kind != Mark && kind != Anti && len(matches) > 0 && !anyAbsent(matches) {
+		all := *out
+		all.probeRows, all.buildRows, all.oneToOne = column.FirstRows(len(matches)), matches, true
+		return emit(all)
+	}
 	out.reserve(len(matches))
 	probe, build := out.probeRows[:len(matches)], out.buildRows[:len(matches)]
 	keepsMatched, keepsUnmatched := number(kind != Anti), number(m.Join.probe.outer && last)
