@@ -76,6 +76,38 @@ func TestManyGroups(t *testing.T) {
 	}
 }
 
+// The groups outgrow the cache, and go to the shards. Those close if keys stop repeating, or if memory runs short.
+func TestGroupsThatRepeatFarApart(t *testing.T) {
+	optest.Large(t)
+	const groups, rounds, singles = 200_000, 12, 300_000
+	schema := column.Schema{{Name: "k", Type: column.Int64Type}}
+	input := column.NewBatch(schema, groups*rounds+singles)
+	for ; input.Len < groups*rounds+singles; input.Len++ {
+		k := int64(input.Len)
+		if k < groups*rounds {
+			k %= groups
+		}
+		input.Cols[0].AppendInt(k << 20)
+	}
+	for seed, limit := range []int64{1 << 30, 96 << 20, 8 << 20} {
+		run := optest.NewRun(t, uint64(seed), limit)
+		run.Workers = 2
+		a, err := aggregate.New(run.Space, schema, []int{0}, []aggregate.Spec{{Func: "count"}, of("sum")})
+		run.OK(err)
+		run.OK(run.Space.Feed(run.Workers, column.StreamOf(input.Split(column.BatchRows)...), a.Writer))
+		got := column.ConcatBatches(a.Schema(), run.Batches(a.Finish(run.Workers))...)
+		for i, k := range got.Cols[0].Ints {
+			want := map[bool]int64{true: rounds, false: 1}[k>>20 < groups]
+			if got.Cols[1].Ints[i] != want || got.Cols[2].Ints[i] != want*k {
+				t.Fatalf("limit %d: wrong row %v", limit, got.Row(i))
+			}
+		}
+		if got.Len != groups+singles {
+			t.Errorf("limit %d: %d groups", limit, got.Len)
+		}
+	}
+}
+
 func of(function string, params ...any) aggregate.Spec {
 	return aggregate.Spec{Func: function, Args: []int{0}, Params: params}
 }

@@ -19,6 +19,7 @@ type Aggregator struct {
 	space      *spill.Space
 	writers    spill.Workers[*writer]
 	partitions partitions
+	shards     [spill.Fanout]shard
 	spare      sync.Pool   // tables of keys that a partition is done with
 	divided    atomic.Bool // whether any groups have gone to the partitions
 }
@@ -84,19 +85,27 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	}
 	if w.bypass > 0 {
 		w.bypass -= int64(b.Len)
-		return pass.Add(b)
+		if err := pass.Add(b); err != nil {
+			return err
+		}
+		return w.fillShards()
 	}
 	take(b)
-	groups, size := w.table.groups, w.table.size()
-	useful := groups.Dense() || !futile(groups.Len(), w.table.taken)
+	const cachedGroups = 1 << 17
+	groups, size := int64(w.table.groups.Len()), w.table.size()
+	// Past the cache, a table that merges few of its rows is slower than dividing them by hash first.
+	slow := groups > cachedGroups && groups > w.table.taken/3 && !w.table.groups.Local()
 	// Any array of the table may double with the next batch.
-	if useful && size < maxTableBytes && w.account.Work(2*size) {
+	if !slow && size < maxTableBytes && w.account.Work(2*size) {
 		return nil
 	}
-	if w.keys > 0 && int64(groups.Len()) > w.table.taken/2 {
-		w.bypass = 32 * w.table.taken // then it tries again, in case the keys have changed
+	if slow || w.keys > 0 && groups > w.table.taken/2 {
+		w.bypass = 128 * w.table.taken // then it tries again, in case the keys have changed
 	}
-	return w.divide()
+	if err := w.divide(); err != nil {
+		return err
+	}
+	return w.fillShards()
 }
 
 // divide moves the table's groups to the partitions.
@@ -117,6 +126,11 @@ func (a *Aggregator) Export(emit func(*column.Batch) error) error {
 		w.account.Release()
 	}
 	defer a.partitions.close()
+	for part := range a.shards {
+		if err := a.shards[part].close(emit); err != nil {
+			return err
+		}
+	}
 	err := a.partitions.finish()
 	for part := 0; part < spill.Fanout && err == nil; part++ {
 		err = a.partitions.each(part, emit, func(rows *column.Batch) error {

@@ -103,6 +103,11 @@ func (s *bag) add(rows *column.Batch, ids []int32) {
 	s.record(&column.Batch{Len: rows.Len, Cols: append([]*column.Vector{column.FromInts(column.Int64Type, groups)}, rows.Cols...)})
 }
 
+// futile reports whether a table of so many values has outgrown the cache while dropping few of its rows.
+func futile(values int, rows int64) bool {
+	return values > 1<<18 && int64(values) > rows/8*7 || values > 1<<20 && int64(values) > rows/2
+}
+
 func (s *bag) record(rows *column.Batch) {
 	switch {
 	case s.divert != nil:

@@ -33,6 +33,9 @@ func (a *Aggregator) finishDivided(writers []*writer, parallelism int) (column.S
 		return nil, err
 	}
 	return column.Parts(spill.Fanout, func(part int, emit func(*column.Batch) error) error {
+		if a.shards[part].table != nil {
+			return a.finishShard(part, emit)
+		}
 		return a.finishPartition(a.partitions, part, emit)
 	}), nil
 }

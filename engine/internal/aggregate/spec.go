@@ -16,7 +16,7 @@
 //	seal.go        their answers, with fold.go and quantile.go
 //	layout.go      which states some calls need
 //	table.go       groups with their states
-//	aggregator.go  the operator, with partition.go
+//	aggregator.go  the operator, with partition.go and shard.go
 //	slide.go       moving frames, with queue.go and multiset.go
 package aggregate
 

@@ -89,7 +89,7 @@ func (c *cells[T]) grow(groups, room int) {
 // fetch brings the cells of some groups into the cache, if there are many, by a loop
 // so short that its misses overlap. read must be simple enough to be inlined.
 func fetch(groups int, ids []int32, read func(g int32) int64) (ignored int64) {
-	for i := 0; groups > 1<<14 && i < len(ids); i++ {
+	for i := 0; groups > 1<<12 && i < len(ids); i++ {
 		ignored += read(ids[i])
 	}
 	return ignored

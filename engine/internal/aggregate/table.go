@@ -19,12 +19,6 @@ type table struct {
 	taken  int64 // rows so far
 }
 
-// futile reports whether a table of so many keys has outgrown the cache while merging next to
-// none of its rows. Dividing them by hash first is then faster, and takes less memory.
-func futile(keys int, rows int64) bool {
-	return keys > 1<<18 && int64(keys) > rows/8*7 || keys > 1<<20 && int64(keys) > rows/2
-}
-
 func (l *layout) newTable() *table { return l.tableOf(key.NewTable(l.rows[:l.keys])) }
 
 // tableOf returns a table around an empty table of keys.

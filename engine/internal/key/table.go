@@ -20,6 +20,7 @@ type Table struct {
 	base  int64
 	// The range of the keys in dense.
 	low, high int64
+	scattered bool // whether the latest batch with new keys lay all over a long array
 
 	reserved int
 	packs    bool // whether keys of several columns are packed where they fit; the first ones decide
@@ -64,8 +65,8 @@ func (t *Table) Reserve(n int) {
 	}
 }
 
-// Dense reports whether the table is an array by key, which is fast at any size.
-func (t *Table) Dense() bool { return t.slots == nil }
+// Local reports whether the table is an array by key, of which a batch touches a short stretch. That is fast at any size.
+func (t *Table) Local() bool { return t.slots == nil && !t.scattered }
 
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.keys.Len }
@@ -272,11 +273,11 @@ func (t *Table) cover(v *column.Vector) bool {
 	if t.dense == nil {
 		t.base, top, t.low, t.high = low, low, low, high
 	}
-	t.low, t.high = min(t.low, low), max(t.high, high)
+	t.low, t.high, t.scattered = min(t.low, low), max(t.high, high), high-low > 1<<18
 	if low >= t.base && high < top {
 		return true
 	}
-	span := max(high+1, top) - min(low, t.base)
+	span := t.high - t.low + 1
 	rows := int64(t.Len() + v.Len)
 	if span > max(8*rows, min(1<<20, 1024*rows)) {
 		return false

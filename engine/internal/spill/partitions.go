@@ -38,6 +38,7 @@ type PartitionWriter struct {
 	rows    [Fanout][]int32
 	open    [Fanout]*column.Batch
 	blocks  [Fanout][]*Block
+	stored  [Fanout]int64 // the rows of those
 }
 
 // Writer returns a new writer.
@@ -75,6 +76,16 @@ func (w *PartitionWriter) Add(b *column.Batch) error {
 	return nil
 }
 
+// Stored returns how many rows [PartitionWriter.Withdraw] would give.
+func (w *PartitionWriter) Stored(part int) int64 { return w.stored[part] }
+
+// Withdraw takes the writer's full blocks out of a partition.
+func (w *PartitionWriter) Withdraw(part int) []*Block {
+	blocks := w.blocks[part]
+	w.blocks[part], w.stored[part] = nil, 0
+	return blocks
+}
+
 // flush stores the rows of one partition. more says that as many again are likely to follow.
 func (w *PartitionWriter) flush(part int, more bool) error {
 	if w.open[part] == nil || w.open[part].Len == 0 {
@@ -86,6 +97,7 @@ func (w *PartitionWriter) flush(part int, more bool) error {
 		return err
 	}
 	w.blocks[part], w.open[part] = append(w.blocks[part], block), nil
+	w.stored[part] += int64(block.Rows)
 	if more && block.OnDisk() {
 		b.Reset()
 		w.open[part] = b

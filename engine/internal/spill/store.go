@@ -164,3 +164,14 @@ func EachBatch(blocks []*Block, visit func(*column.Batch) error) error {
 	}
 	return nil
 }
+
+// Consume is [EachBatch] for blocks that are needed no more, and frees each in turn.
+func Consume(blocks []*Block, visit func(*column.Batch)) error {
+	next := 0
+	return EachBatch(blocks, func(b *column.Batch) error {
+		visit(b)
+		blocks[next].Free()
+		next++
+		return nil
+	})
+}
