@@ -89,6 +89,9 @@ func (s *Scope) addWindow(w windowCall) (*expr.Expr, error) {
 			w.Args[i] = expr.Null(arg.Type)
 		}
 	}
+	if last := len(w.Args) - 1; window.Lookup(w.Func).HasNumberAt(last) && w.Args[last].Kind == expr.Constant {
+		w.Args, w.Params = w.Args[:last], []any{plainValue(w.Args[last].Value, 0)} // so it is not sorted along with the rows
+	}
 	w.Column = checked.Column
 	*s.windows = append(*s.windows, w)
 	return expr.Ref(w.Column), nil

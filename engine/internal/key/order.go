@@ -184,3 +184,12 @@ func appendText(dst []byte, s string) []byte {
 	}
 	return append(dst, 0, 0)
 }
+
+// Columns returns those that orders go by.
+func Columns(orders []Order) []int {
+	cols := make([]int, len(orders))
+	for i, o := range orders {
+		cols[i] = o.Col
+	}
+	return cols
+}

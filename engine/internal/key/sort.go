@@ -29,13 +29,44 @@ type item struct {
 
 // Sort is the function [Sort], but the result is valid only until the next call.
 func (s *Sorter) Sort(b *column.Batch, orders []Order) []int32 {
-	s.batch, s.orders = b, orders
-	s.items, s.spare = slices.Grow(s.items[:0], b.Len)[:b.Len], slices.Grow(s.spare[:0], b.Len)[:b.Len]
+	s.start(b, orders)
 	for i := range s.items {
 		s.items[i].row = int32(i)
 	}
 	s.byKey(s.items, 0)
-	s.batch, s.rows = nil, slices.Grow(s.rows[:0], b.Len)[:b.Len]
+	return s.finish()
+}
+
+// SortGroups is Sort for rows that go by their ids first, which are below groups.
+func (s *Sorter) SortGroups(b *column.Batch, ids []int32, groups int, orders []Order) []int32 {
+	s.start(b, orders)
+	ends := make([]int32, groups)
+	for _, g := range ids {
+		ends[g]++
+	}
+	at := int32(0)
+	for g, n := range ends {
+		ends[g], at = at, at+n
+	}
+	for i, g := range ids {
+		s.items[ends[g]].row = int32(i)
+		ends[g]++
+	}
+	from := int32(0)
+	for _, to := range ends {
+		s.byKey(s.items[from:to], 0)
+		from = to
+	}
+	return s.finish()
+}
+
+func (s *Sorter) start(b *column.Batch, orders []Order) {
+	s.batch, s.orders = b, orders
+	s.items, s.spare = slices.Grow(s.items[:0], b.Len)[:b.Len], slices.Grow(s.spare[:0], b.Len)[:b.Len]
+}
+
+func (s *Sorter) finish() []int32 {
+	s.batch, s.rows = nil, slices.Grow(s.rows[:0], len(s.items))[:len(s.items)]
 	for i, it := range s.items {
 		s.rows[i] = it.row
 	}
@@ -205,7 +236,7 @@ func Bounds(b *column.Batch, keys []int) []int32 {
 		v := b.Cols[c]
 		if v.Null == nil && isWord(v) {
 			for i := 1; i < len(v.Ints); i++ {
-				starts[i] = starts[i] || v.Ints[i] != v.Ints[i-1]
+				starts[i] = number(starts[i])|number(v.Ints[i] != v.Ints[i-1]) != 0
 			}
 			continue
 		}

@@ -10,14 +10,14 @@ import (
 // maxGroupBytes is the most of one group that is worth sorting in one piece.
 const maxGroupBytes = 16 << 20
 
+// WholeGroups passes on the output for a batch of whole groups. Calls may overlap.
+type WholeGroups func(groups *column.Batch, emit func(*column.Batch) error) error
+
+// LargeGroup returns the output for a group that is too large for a batch. It must read all of it first.
+type LargeGroup func(group column.Stream) (column.Stream, error)
+
 // FinishGroups is [Sorter.FinishWithPositions] for a grouped sorter whose groups need not fit in memory.
-// Its output is what whole makes of each batch of whole groups, in parallel, and what large makes of
-// each group that is too large for that. large must read its stream to the end before it returns.
-func (s *Sorter) FinishGroups(
-	parallelism int,
-	whole func(groups *column.Batch, emit func(*column.Batch) error) error,
-	large func(group column.Stream) (column.Stream, error),
-) (column.Stream, error) {
+func (s *Sorter) FinishGroups(parallelism int, whole WholeGroups, large LargeGroup) (column.Stream, error) {
 	runs, err := s.finishRuns(parallelism)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@
 // a list of blocks, each in memory or spilled. The merge then cuts all runs at the same keys,
 // so that every part of the output can be sorted and passed on by a different worker.
 // A row's input position is its last key: that makes the sort stable, and all keys distinct.
+//
+// [Hashed] sorts only within groups, which is faster where their order does not matter.
 package sorter
 
 import (
@@ -55,8 +57,9 @@ type run struct {
 }
 
 const (
-	maxRunBytes = 24 << 20
-	maxTopRows  = 1 << 16
+	maxRunBytes  = 24 << 20
+	maxTopRows   = 1 << 16
+	sortingBytes = 36 // for each row, in key.Sorter
 )
 
 type writer struct {
@@ -93,7 +96,6 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	if w.limit > 0 && w.limit <= maxTopRows && int64(w.buffered.Len) >= 2*w.limit+column.BatchRows/4 {
 		w.buffered = w.buffered.Take(w.sorted()).Compact()
 	}
-	const sortingBytes = 36 // for each row, in key.Sorter
 	size := w.buffered.Used() + sortingBytes*int64(w.buffered.Len)
 	w.account.Force(size)
 	if size >= min(w.space.Quota(), maxRunBytes) {
@@ -145,16 +147,8 @@ func (w *writer) flush() error {
 	return w.space.Err()
 }
 
-func (s *Sorter) keyColumns() []int {
-	cols := make([]int, len(s.orders))
-	for i, o := range s.orders {
-		cols[i] = o.Col
-	}
-	return cols
-}
-
 func (s *Sorter) newRun() *run {
-	return &run{firsts: column.NewBatch(s.schema.Pick(s.keyColumns()), 0)}
+	return &run{firsts: column.NewBatch(s.schema.Pick(key.Columns(s.orders)), 0)}
 }
 
 // blockBytes is small enough that a merge can hold a block of each of maxMerged runs.
@@ -162,7 +156,7 @@ func (s *Sorter) blockBytes() int64 { return min(max(s.space.Limit()/8/maxMerged
 
 // extend copies rows of b to the end of a run.
 func (s *Sorter) extend(r *run, b *column.Batch, rows []int32) error {
-	keys := b.Pick(s.keyColumns())
+	keys := b.Pick(key.Columns(s.orders))
 	step := int(min(max(s.blockBytes()*int64(b.Len)/max(b.Used(), 1), 1), column.BatchRows))
 	for len(rows) > 0 {
 		some := rows[:min(step, len(rows))]

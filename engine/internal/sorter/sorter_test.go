@@ -3,6 +3,7 @@ package sorter_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -23,6 +24,30 @@ func TestSortMatchesModel(t *testing.T) {
 			want = want[:min(limit, len(want))]
 		}
 		optest.Equal(run, run.Drain(s.Finish(run.Workers)), want)
+	})
+}
+
+func TestHashedGivesWholeGroupsInOrder(t *testing.T) {
+	optest.Each(t, 18, func(run *optest.Run) {
+		keys, orders := append(optest.Keys(run.Rand, 0, 1), optest.Wide), optest.Orders(run.Rand, 0, 2)
+		rows := optest.Rows(run.Rand, 1500)
+		s := sorter.NewHashed(run.Space, optest.Schema, keys, orders)
+		run.Feed(optest.Batch(run, optest.Schema, rows), s.Writer)
+		var groups atomic.Int64
+		whole := func(b *column.Batch, emit func(*column.Batch) error) error {
+			groups.Add(int64(len(key.Bounds(b, keys)) - 1))
+			return emit(b)
+		}
+		large := func(group column.Stream) (column.Stream, error) {
+			groups.Add(1)
+			return column.StreamOf(run.Batches(group, nil)...), nil
+		}
+		sorted, err := s.FinishGroups(run.Workers, whole, large)
+		got := run.Drain(sorted.Map(func(b *column.Batch) *column.Batch { return b.Pick(column.Range(0, len(optest.Schema))) }), err)
+		optest.Equal(run, optest.Sorted(got, key.Ascending(keys)), optest.Sorted(rows, append(key.Ascending(keys), orders...)))
+		if want := len(optest.Groups(rows, keys)); int(groups.Load()) != want {
+			run.Errorf("%d groups came in %d pieces", want, groups.Load())
+		}
 	})
 }
 

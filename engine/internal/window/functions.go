@@ -112,6 +112,14 @@ func (spec Spec) needsPeers() bool {
 	return Lookup(spec.Func).needsPeers
 }
 
+// MindsTies reports whether the order of rows that tie can change the results of a function.
+func MindsTies(name string, frame Frame) bool {
+	if fn := Lookup(name); fn != nil {
+		return !fn.needsPeers
+	}
+	return aggregate.Lookup(name).ByOrder || frame.Mode == Rows && !frame.isPartition(nil)
+}
+
 // ResultType returns the type of a window function or an aggregate, or says why it does not apply to its columns.
 func ResultType(spec Spec, schema column.Schema) (*column.Type, error) {
 	spec = spec.resolved()
@@ -138,6 +146,9 @@ func ResultType(spec Spec, schema column.Schema) (*column.Type, error) {
 	}
 	return args[0].Type, nil
 }
+
+// HasNumberAt reports whether fn, which may be nil, takes its whole number as that argument.
+func (fn *Function) HasNumberAt(arg int) bool { return fn != nil && arg == fn.numberAt() }
 
 // numberAt returns which argument is the whole number.
 func (fn *Function) numberAt() int {

@@ -2,6 +2,7 @@ package window
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/sluice/sluice/engine/internal/aggregate"
 	"github.com/sluice/sluice/engine/internal/column"
@@ -25,6 +26,7 @@ type scan struct {
 	rows       *pages
 	bounds     []int64 // where each partition starts, and then the end
 	findsPeers bool
+	peerBounds []int32 // where the next set of peers starts, and those after it
 
 	at      place // of the next row
 	entered int   // partitions so far
@@ -46,7 +48,7 @@ func (s *scan) next() (*column.Batch, []place) {
 			at.partition, at.group = aggregate.Span{From: at.row, To: s.bounds[s.entered]}, -1
 		}
 		if s.findsPeers && at.row == at.peers.To {
-			at.peers = aggregate.Span{From: at.row, To: s.endOfPeers(at.row, at.partition.To)}
+			at.peers = aggregate.Span{From: at.row, To: s.endOfNextPeers(at)}
 			at.group++
 		}
 		s.places = append(s.places, at)
@@ -54,6 +56,18 @@ func (s *scan) next() (*column.Batch, []place) {
 	}
 	s.at = at
 	return b, s.places
+}
+
+// endOfNextPeers is endOfPeers for each set of peers in turn. In one batch they are all found at once.
+func (s *scan) endOfNextPeers(at place) int64 {
+	if s.rows.only == nil {
+		return s.endOfPeers(at.row, at.partition.To)
+	}
+	if at.row == 0 {
+		s.peerBounds = key.Bounds(s.rows.only, slices.Concat(s.partition, key.Columns(s.order)))
+	}
+	s.peerBounds = s.peerBounds[1:]
+	return int64(s.peerBounds[0])
 }
 
 // endOfPeers returns the first row after this one that does not tie with it, or limit.

@@ -87,6 +87,8 @@ func shifted(direction int64) func(*scan, Spec) evaluator {
 				switch offset := offsets.Ints[i] * direction; {
 				case offsets.IsNull(i):
 					rows[i] = -1
+				case !spec.SkipMissing && offset >= p.partition.From-p.row && offset < p.partition.To-p.row:
+					rows[i] = p.row + offset
 				case offset < 0:
 					rows[i], _ = earlier.nth(aggregate.Span{From: p.partition.From, To: p.row}, -offset, true)
 				case offset > 0:

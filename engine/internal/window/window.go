@@ -1,6 +1,6 @@
 // Package window computes window functions: a value for each row, from the other rows of its partition.
 //
-// The input is sorted by partition and order. Batches of whole partitions are then evaluated in
+// The rows of each partition are brought together and sorted. Batches of whole partitions are then evaluated in
 // parallel. A partition that is too large for that is stored in pages, which may spill, and is
 // evaluated from start to end. Either way a function only moves cursors over numbered rows, so
 // its cost does not grow with the frame.
@@ -38,11 +38,11 @@ type Window struct {
 	order         []key.Order
 	specs         []Spec
 	sortsBack     bool
-	sorted        *sorter.Sorter
+	sorted        *sorter.Hashed
 }
 
 // New returns a window, or says what is wrong with a spec.
-// Unless inInputOrder is set, the rows come by partition and then by order.
+// Unless inInputOrder is set, the rows come a partition at a time, each in its order.
 func New(space *spill.Space, schema column.Schema, partition []int, order []key.Order, specs []Spec, inInputOrder bool) (*Window, error) {
 	w := &Window{space: space, input: schema, output: schema, partition: partition, order: order, specs: specs}
 	w.sortsBack = inInputOrder && len(partition)+len(order) > 0
@@ -56,7 +56,7 @@ func New(space *spill.Space, schema column.Schema, partition []int, order []key.
 		}
 		w.output = w.output.With(column.Field{Name: spec.name(), Type: t})
 	}
-	w.sorted = sorter.NewGrouped(space, schema, partition, order)
+	w.sorted = sorter.NewHashed(space, schema, partition, order)
 	return w, nil
 }
 

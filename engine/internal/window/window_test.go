@@ -166,10 +166,13 @@ func TestWindowsMatchModel(t *testing.T) {
 				want = append(want, row)
 			}
 		}
+		got := run.Drain(w.Finish(run.Workers))
 		if inInputOrder {
 			want = optest.Sorted(want, []key.Order{{Col: optest.ID}})
+		} else {
+			got = optest.Sorted(got, key.Ascending(keys))
 		}
-		optest.Near(run, run.Drain(w.Finish(run.Workers)), want)
+		optest.Near(run, got, want)
 	})
 }
 
