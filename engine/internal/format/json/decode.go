@@ -37,6 +37,8 @@ type decoder struct {
 	age      column.Age
 	// file marks the column of each row's file, which the reader fills in.
 	file bool
+	// plain, if not 0, says how most values can be read with no regard to all of that.
+	plain plainKind
 
 	elem    *decoder
 	inline  *decoder   // of an embedded pointer, for when it has no key of its own
@@ -77,7 +79,7 @@ func guessedDecoder(s *Shape, t *column.Type, path string, o *Options) (d *decod
 	case column.Opaque:
 		d.takes = ^kinds(0)
 	default:
-		d.parser = cell.Guessed(s.reading(o), o.Zone.Location())
+		d.parser, d.plain = cell.Guessed(s.reading(o), o.Zone.Location()), d.findPlainKind()
 	}
 	return d, err
 }

@@ -46,6 +46,30 @@ func FuzzLexer(f *testing.F) {
 	})
 }
 
+func TestShortCutsTakeOnlyWhatIsValid(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"n":-7,"x":-0.50,"s":"é"}`:        "[-7 -0.5 é]",
+		`{"s" :"a\"b", "x": 1e2,"n":0}`:     `[0 100 a"b]`,
+		`{"n":1,"n":123456789012,"s":null}`: "[123456789012 <nil> <nil>]",
+		`{"n":01}`:                          "not valid",
+		`{"x":1.}`:                          "not valid",
+		`{"x":-}`:                           "not valid",
+		`{"n":1234567a}`:                    "not valid",
+		`{"s":"open`:                        "a closing quote",
+		`{"s"`:                              "a colon",
+	} {
+		plain := `{"n":1,"x":1.5,"s":"a"}` + "\n"
+		src, err := New(t.Context(), Options{Input: chunk.Input{Location: formattest.File(t, "t.json", []byte(plain+text+"\n"+plain))}})
+		var rows [][]any
+		if err == nil {
+			rows, err = formattest.Rows(src, 1)
+		}
+		if got := fmt.Sprint(rows, err); !strings.Contains(got, want) {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+	}
+}
+
 // sameValue allows for numbers that were kept as text.
 func sameValue(got, want any) bool {
 	switch want := want.(type) {

@@ -2,7 +2,7 @@
 //
 // lexer.go is the syntax. records.go finds the records of a file: lines, the elements
 // of one array, or whole values. shape.go works out types from them, decode.go and
-// object.go parse them into columns, and source.go and reader.go put these together.
+// object.go parse them into columns, with short cuts in plain.go, and source.go and reader.go put these together.
 // write.go formats values, and convert.go takes values of guessed types to Go's by way of JSON.
 //
 // A Go type's json tags and methods hold as they do in encoding/json.
@@ -173,11 +173,24 @@ func hexEscape(text []byte) (rune, bool) {
 	return rune(r), err == nil
 }
 
+// digitRun returns where the first byte that is no digit is from i on, or len(data).
+func digitRun(data []byte, i int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for room := data[:cap(data)]; i < len(data) && i+8 <= len(room); i += 8 {
+		values := binary.LittleEndian.Uint64(room[i:]) ^ '0'*ones
+		if found := (values + (0x80-10)*ones | values) & highBits; found != 0 {
+			return min(i+bits.TrailingZeros64(found)/8, len(data))
+		}
+	}
+	for i < len(data) && data[i]-'0' <= 9 {
+		i++
+	}
+	return min(i, len(data))
+}
+
 func (l *lexer) digits() bool {
 	start := l.at
-	for l.at < len(l.data) && l.data[l.at]-'0' <= 9 {
-		l.at++
-	}
+	l.at = digitRun(l.data, start)
 	return l.at > start
 }
 
@@ -222,6 +235,10 @@ func (l *lexer) skip() (err error) {
 	var more bool
 	switch c := l.peek(); c {
 	case '"':
+		if end := plainRun(l.data, l.at+1); end < len(l.data) && l.data[end] == '"' {
+			l.at = end + 1
+			return nil
+		}
 		_, err = l.text()
 	case '{', '[':
 		closer := c + 2 // as ASCII has them
@@ -236,6 +253,10 @@ func (l *lexer) skip() (err error) {
 			}
 		}
 	default:
+		if end, ok := plainNumber(l.data, l.at); ok {
+			l.at = end
+			return nil
+		}
 		_, err = l.atom()
 	}
 	return err

@@ -15,6 +15,8 @@ type member struct {
 	rank  rank
 	// rival, if not empty, is another key that suits the field just as well, though it is another thing.
 	rival string
+	// lead is the key with its quotes and colon, if it needs no escapes.
+	lead lead
 }
 
 // A rank says how well a key suits a field of a Go struct. The lowest is the best.
@@ -71,6 +73,7 @@ func (d *decoder) addMember(m member) int {
 	if d.index == nil {
 		d.index = map[string]int{}
 	}
+	m.lead = leadOf(m.key)
 	d.index[m.key] = len(d.members)
 	d.members = append(d.members, m)
 	return len(d.members) - 1
@@ -122,13 +125,15 @@ func (d *decoder) bestMember(field int) int {
 func (d *decoder) decodeObject(l *lexer, v *column.Vector) (err error) {
 	at, m, more := l.at, -1, false
 	for more, err = l.enter('}'); more; more, err = l.next('}') {
-		key, err := l.key()
-		if err != nil {
-			return err
-		}
+		var key []byte
 		m++ // keys mostly come in one order
-		if m >= len(d.members) || d.members[m].key != string(key) {
-			m = d.findMember(key)
+		if m >= len(d.members) || !l.takeLead(&d.members[m].lead) {
+			if key, err = l.key(); err != nil {
+				return err
+			}
+			if m >= len(d.members) || d.members[m].key != string(key) {
+				m = d.findMember(key)
+			}
 		}
 		switch {
 		case m < 0 && d.guessed:
@@ -179,6 +184,9 @@ func (d *decoder) decodeMember(l *lexer, v *column.Vector, m int) error {
 		truncate(v.Children[k], v.Len)
 	}
 	field := d.fields[k]
+	if field.plain != 0 && field.takePlain(l, v.Children[k]) {
+		return nil
+	}
 	if field.mayBeOld {
 		field.age = column.AgeOf(true, this.key, d.typ.Fields[k].Name)
 	}

@@ -39,7 +39,7 @@ type leaf struct {
 	pageBuffer, dictionaryBuffer []byte
 	dictionaryValues             page.Values
 	levels, picks, valuePicks    []int32
-	repBuffer                    []int32
+	valuesBefore, repBuffer      []int32
 }
 
 var errShort = damaged("it has fewer values than its row group has rows")
@@ -342,25 +342,29 @@ func (l *leaf) take(n int, picks []int32) (err error) {
 
 // keepLevels keeps the definition levels at picks. It returns how many entries have values, and the picks among those.
 func (l *leaf) keepLevels(picks []int32) (present int, valuePicks []int32) {
-	countPresent := func(levels []int32) (n int) {
-		highest := l.node.def
-		for _, level := range levels {
-			n += int(uint32(highest-1-level) >> 31)
-		}
-		return n
-	}
+	highest := l.node.def
+	isPresent := func(level int32) int32 { return int32(uint32(highest-1-level) >> 31) }
+	var count int32
 	if picks == nil {
-		l.defs = append(l.defs, l.levels...)
-		return countPresent(l.levels), nil
-	}
-	valuePicks, from := column.Grow(l.valuePicks[:0], len(picks)+1), int32(0)
-	for _, i := range picks {
-		present += countPresent(l.levels[from:i])
-		l.defs, from = append(l.defs, l.levels[i]), i
-		if l.levels[i] == l.node.def {
-			valuePicks = append(valuePicks, int32(present))
+		for _, level := range l.levels {
+			count += isPresent(level)
 		}
+		l.defs = append(l.defs, l.levels...)
+		return int(count), nil
 	}
-	l.valuePicks = valuePicks
-	return present + countPresent(l.levels[from:]), valuePicks
+	l.valuesBefore, _ = page.Extend(l.valuesBefore[:0], len(l.levels))
+	levels, before := l.levels, l.valuesBefore
+	for i, level := range levels {
+		before[i] = count
+		count += isPresent(level)
+	}
+	var defs []int32
+	l.defs, defs = page.Extend(l.defs, len(picks))
+	l.valuePicks, _ = page.Extend(l.valuePicks[:0], len(picks)+1)
+	valuePicks, kept := l.valuePicks, int32(0)
+	for k, i := range picks {
+		defs[k], valuePicks[kept] = levels[i], before[i]
+		kept += isPresent(levels[i])
+	}
+	return int(count), valuePicks[:kept]
 }
