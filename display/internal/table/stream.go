@@ -42,10 +42,10 @@ func (s *Stream) Add(row []any) error {
 		}
 		return nil
 	}
-	// tablewriter takes some 30 µs a row, too long for the body of a large table.
 	return s.writeLine(func(c int) string { return formatCell(row[c], s.styles[c], pretty.Whole).text })
 }
 
+// writeLine writes a row of the body, for which tablewriter would take some 30 µs.
 func (s *Stream) writeLine(textOf func(column int) string) error {
 	rule := "│"
 	if s.Markdown {
@@ -84,12 +84,16 @@ func (s *Stream) writeHead() error {
 	if s.Markdown {
 		return s.writeMarkdownHead(cells)
 	}
-	text, err := s.head.draw(cells, styles, blocks[0])
+	drawn := min(len(cells), 1) // one row brings the rule under the header
+	text, err := s.head.draw(cells[:drawn], styles, blocks[0])
 	if err != nil {
 		return err
 	}
 	lastLine := strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n') + 1
 	s.bottom, s.head.Rows = text[lastLine:], nil
 	_, err = s.out.WriteString(text[:lastLine])
+	for i := drawn; i < len(cells) && err == nil; i++ {
+		err = s.writeLine(func(c int) string { return cells[i][c].text })
+	}
 	return err
 }
