@@ -146,7 +146,7 @@ func (g *Groups) ComputeSets(sets [][]int) *expr.Expr {
 	}
 	g.rows.node = parts[0].Node()
 	g.rows.Then(union, parts[1:]...)
-	g.rows.Then(plan.Sort{Keys: plan.Ascending(plan.Refs(union.Columns[:1+len(g.keys)]))})
+	g.rows.Then(plan.Sort{Keys: plan.Ascending(plan.Refs(union.Columns[:1+len(g.keys)])), Total: true})
 	return expr.Ref(number)
 }
 

@@ -58,13 +58,16 @@ func (s *scope) Aggregate(n *plan.Node, op plan.Aggregate) (plan.Rows, error) {
 	return output(n, groups, plan.IDs(slices.Concat(plan.ColumnsOf(op.Keys), plan.ResultsOf(op.Calls)))), err
 }
 
-// partialAggregate runs in a subtask of a cluster, which has one worker.
 func (s *scope) partialAggregate(n *plan.Node, op plan.Aggregate, l *plan.Layout, aggregator *aggregate.Aggregator) (flow, error) {
-	first := s.job.Subtask.Place(n).RowsBefore
-	rows := &renumbered{Writer: aggregator.Writer(), next: first}
-	err := s.drainInto(n, 0, l, func() column.Writer { return rows })
+	newWriter, isEmpty := aggregator.Writer, func() bool { return false }
+	if s.job.Subtask != nil { // which has one worker
+		first := s.job.Subtask.Place(n).RowsBefore
+		rows := &renumbered{Writer: aggregator.Writer(), next: first}
+		newWriter, isEmpty = func() column.Writer { return rows }, func() bool { return rows.next == first }
+	}
+	err := s.drainInto(n, 0, l, newWriter)
 	states := column.Parts(1, func(_ int, emit push) error {
-		if rows.next == first {
+		if isEmpty() {
 			return nil
 		}
 		return aggregator.Export(emit)
@@ -93,7 +96,10 @@ func (s *scope) Merge(n *plan.Node, op plan.Merge) (plan.Rows, error) {
 	if err := s.drainInto(n, 0, &l, aggregator.PartialWriter); err != nil {
 		return nil, err
 	}
-	groups, err := s.finish(n, aggregator.Finish)
+	groups := column.Parts(1, func(_ int, emit push) error { return aggregator.Export(emit) })
+	if !op.Partial {
+		groups, err = s.finish(n, aggregator.Finish)
+	}
 	return output(n, groups, plan.IDs(slices.Concat(plan.ColumnsOf(op.Keys), op.Results))), err
 }
 

@@ -126,6 +126,9 @@ func (op Aggregate) Input(int) Input {
 	if byOrder || keysDiffer {
 		in.Order = Used
 	}
+	if op.Partial {
+		in.Place, in.Keys = Anywhere, nil
+	}
 	return in
 }
 
@@ -182,6 +185,7 @@ type Merge struct {
 	Keys    []Def
 	States  []*expr.Expr
 	Results []expr.Column
+	Partial bool // whether the Results are states again, for a further Merge
 
 	// As the partial half has described itself to package aggregate.
 	Schema    column.Schema
@@ -191,7 +195,11 @@ type Merge struct {
 
 // Label implements [Op].
 func (op Merge) Label() (string, string) {
-	return "Aggregate", spell(op.Specs, func(s aggregate.Spec) string { return s.Name }) + after("by", ExprsOf(op.Keys))
+	detail := spell(op.Specs, func(s aggregate.Spec) string { return s.Name }) + after("by", ExprsOf(op.Keys))
+	if op.Partial {
+		return "Partial aggregate", detail
+	}
+	return "Aggregate", detail
 }
 
 // Input implements [Op]. The states know the positions of their rows.

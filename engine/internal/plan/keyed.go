@@ -13,6 +13,7 @@ type Sort struct {
 	Keys   []Order
 	Limit  int64 // if positive, only so many of its first rows are read
 	Within bool  // whether it orders each partition by itself
+	Total  bool  // whether the keys are known to tell all rows apart
 }
 
 // Label implements [Op].

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/expr"
+	"github.com/sluice/sluice/engine/internal/window"
 )
 
 // MarkSeen sets each node's Seen, from the sinks down.
@@ -23,6 +24,8 @@ func (p *Plan) MarkSeen() {
 				use = Used
 			case hasNoTies(n, i):
 				use = Ignored
+			case IgnoresTies(n):
+				use = Preserved
 			}
 			in.Seen = max(in.Seen, use.Of(n.Seen))
 		}
@@ -34,6 +37,9 @@ func hasNoTies(n *Node, i int) bool {
 	var keys []*expr.Expr
 	switch op := n.Op.(type) {
 	case Sort:
+		if op.Total {
+			return true
+		}
 		if !op.Within {
 			keys = KeysOf(op.Keys)
 		}
@@ -55,6 +61,19 @@ func hasNoTies(n *Node, i int) bool {
 	return known && unique.Within(Uses(keys...))
 }
 
+// IgnoresTies reports whether n is a window whose results do not depend on the order of its input.
+func IgnoresTies(n *Node) bool {
+	op, is := n.Op.(Window)
+	if !is {
+		return false
+	}
+	unique, known := UniqueKey(n.Inputs[0])
+	if known && unique.Within(Uses(slices.Concat(op.Keys, KeysOf(op.Order))...)) {
+		return true
+	}
+	return !slices.ContainsFunc(op.Calls, func(c Call) bool { return window.MindsTies(c.Func, c.Frame) })
+}
+
 // otherSideOnly returns the operands of an equality, unless in gives them both.
 func otherSideOnly(equality *expr.Expr, in *Node) []*expr.Expr {
 	if Uses(equality).Within(Available{}.Of(in)) {
@@ -68,6 +87,8 @@ func UniqueKey(n *Node) (key Set, known bool) {
 	for {
 		switch op := n.Op.(type) {
 		case Aggregate:
+			return Uses(Refs(ColumnsOf(op.Keys))...), !op.Partial
+		case Merge:
 			return Uses(Refs(ColumnsOf(op.Keys))...), !op.Partial
 		case Distinct:
 			return Uses(op.Keys...), true

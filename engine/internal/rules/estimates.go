@@ -10,11 +10,15 @@ import (
 )
 
 // estimateRows sets each node's Rows. The estimates choose between plans, and decide no result.
-func estimateRows(p *plan.Plan) {
+func estimateRows(p *plan.Plan) { estimated(p) }
+
+// estimated returns an estimator that has been shown all of p.
+func estimated(p *plan.Plan) *estimator {
 	e := newEstimator()
 	for _, n := range p.Nodes() {
 		e.estimate(n)
 	}
+	return e
 }
 
 // A spread describes the values of a column where it is made, before any filter.
@@ -22,6 +26,7 @@ type spread struct {
 	rows      float64
 	distinct  float64 // or 0 if unknown
 	low, high float64 // equal if unknown
+	dropped   float64 // the share of the distinct values that the source's filters on this column drop
 }
 
 // values guesses how many different ones there are.
@@ -58,6 +63,8 @@ func (e *estimator) estimate(n *plan.Node) {
 	case plan.Cache:
 		defs = op.Defs
 	case plan.Aggregate:
+		defs = op.Keys
+	case plan.Merge:
 		defs = op.Keys
 	case plan.Union:
 		for c, column := range op.Columns {
@@ -109,6 +116,8 @@ func (e *estimator) rowsOf(n *plan.Node) float64 {
 		return rows * float64(len(op.Copies))
 	case plan.Aggregate:
 		return e.groups(plan.ExprsOf(op.Keys), rows)
+	case plan.Merge:
+		return e.groups(plan.ExprsOf(op.Keys), rows)
 	case plan.Distinct:
 		return e.groups(op.Keys, rows)
 	case plan.GroupFirst:
@@ -146,6 +155,11 @@ func (e *estimator) survey(op plan.Read) (rows float64) {
 			s.low, s.high = numberAt(stats.Ranges[from].Bounds, 0), numberAt(stats.Ranges[from].Bounds, 1)
 		}
 		e.spreads[op.Columns[c].ID] = s
+		readsOthers := func(filter *expr.Expr) bool {
+			return !slices.Equal(plan.Uses(filter).IDs(), []expr.ID{op.Columns[c].ID})
+		}
+		s.dropped = 1 - e.share(slices.DeleteFunc(slices.Clone(op.Filters), readsOthers))
+		e.spreads[op.Columns[c].ID] = s
 	}
 	return rows
 }
@@ -154,8 +168,8 @@ func (e *estimator) survey(op plan.Read) (rows float64) {
 func (e *estimator) groups(keys []*expr.Expr, rows float64) float64 {
 	possible := 1.0
 	for _, k := range keys {
-		if distinct := e.spreadOf(k).distinct; distinct > 0 {
-			possible *= distinct
+		if s := e.spreadOf(k); s.distinct > 0 {
+			possible *= max(s.distinct*(1-s.dropped), 1)
 		} else {
 			possible *= max(rows/rowsPerGroup, 1)
 		}

@@ -39,6 +39,8 @@ var All = []Rule{
 	{Name: "sorts", Apply: dropUnseenSorts},
 	{Name: "effects", Apply: drainForEffects, Needed: true},
 	{Name: "limits", Apply: pushLimits},
+	{Name: "rollups", Apply: rollUp},
+	{Name: "partials", Apply: aggregateEarly},
 	{Name: "idle", Apply: dropIdle},
 }
 

@@ -28,6 +28,10 @@ func absorbEarlierSort(n *plan.Node, op plan.Sort) {
 		switch earlier := in.Op.(type) {
 		case plan.Project, plan.Filter:
 			continue
+		case plan.Window:
+			if plan.IgnoresTies(in) {
+				continue
+			}
 		case plan.Sort:
 			if earlier.Within || earlier.Limit > 0 || in.Configured() {
 				return
@@ -38,6 +42,7 @@ func absorbEarlierSort(n *plan.Node, op plan.Sort) {
 					op.Keys = append(slices.Clip(op.Keys), k)
 				}
 			}
+			op.Total = op.Total || earlier.Total
 			n.Op, reader.Inputs[0] = op, in.Inputs[0]
 		}
 		return
