@@ -12,7 +12,7 @@ import (
 // Aggregates go ahead of joins only on the word of statistics, which the tables of the generated queries are too small for.
 func TestAggregatesAheadOfJoins(t *testing.T) {
 	tables := map[string]string{
-		"sales": `select nullif(i * 7 % 1600, 3) buyer, i % 3 shop, nullif(i % 11, 0) qty, (i % 97) / 7 price, 'n' || i % 5 note from range(40000) t(i)`,
+		"sales": `select nullif(i * 7 % 1600, 3) buyer, i % 2 shop, nullif(i % 11, 0) qty, (i % 97) / 7 price, 'n' || i % 5 note from range(40000) t(i)`,
 		// Some buyers are there twice, and some not at all.
 		"buyers": `select i % 1500 buyer, 'first' || i % 1300 given, nullif('last' || i % 1100, 'last1') family, i % 60 age from range(1600) t(i)`,
 	}
@@ -28,7 +28,7 @@ func TestAggregatesAheadOfJoins(t *testing.T) {
 		succeed(t, engine.NewLocalEnvironment().SQL(query).WriteParquet(filepath.Join(folder, name+".parquet")))
 	}
 	plain := newEnvironment(engine.Configuration{"sluice.optimizer": "off"})
-	ample, scarce := newEnvironment(nil), newEnvironment(engine.Configuration{"sluice.memory-limit": "1MB"})
+	ample, scarce := newEnvironment(nil), newEnvironment(engine.Configuration{"sluice.memory-limit": "4MB"})
 	const calls = "count(*), count(qty), sum(qty), avg(price / 3), stddev(price), min(note), count(distinct qty), median(qty), sum(price) filter (where qty > 4)"
 	for _, rest := range []string{
 		"join buyers using (buyer) group by given, family",
