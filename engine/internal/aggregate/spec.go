@@ -137,6 +137,10 @@ func (s selection) takes(b *column.Batch, i int) bool {
 
 // of lists the rows that are taken, or reports that all are.
 func (s selection) of(b *column.Batch) (rows []int32, all bool) {
+	if s.filter < 0 && len(s.required) == 1 && b.Cols[s.required[0]].Null != nil {
+		rows = b.Cols[s.required[0]].Present()
+		return rows, len(rows) == b.Len
+	}
 	var keep []bool
 	drop := func(missing []bool) {
 		if missing != nil && keep == nil {

@@ -41,7 +41,11 @@ func (s *scope) GroupFirst(n *plan.Node, op plan.GroupFirst) (plan.Rows, error) 
 	var l plan.Layout
 	keys, orders := l.AddAll(op.Keys), l.AddOrder(op.Order)
 	carry(&l, n, 0)
-	rows, err := s.through(n, &l, group.NewFirst(s.space, l.Schema, keys, orders, op.N))
+	newFirst := group.NewFirst
+	if n.Seen == plan.Unseen {
+		newFirst = group.NewUnorderedFirst
+	}
+	rows, err := s.through(n, &l, newFirst(s.space, l.Schema, keys, orders, op.N))
 	return output(n, rows, idsOf(l.Refs)), err
 }
 

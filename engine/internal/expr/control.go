@@ -17,7 +17,11 @@ func (c *compiler) control(e *Expr) node {
 			if len(pair) == 2 {
 				n.whens = append(n.whens, c.filter(pair[0]))
 			}
-			n.thens = append(n.thens, c.value(pair[len(pair)-1]))
+			if last := pair[len(pair)-1]; len(pair) == 1 && last.Kind == Constant {
+				n.otherwise = last.Value
+			} else {
+				n.thens = append(n.thens, c.value(last))
+			}
 		}
 		return n
 	case "coalesce":
@@ -137,12 +141,18 @@ func (m *merger) add(rows []int32, v *column.Vector) {
 	m.parts, m.total = append(m.parts, v), m.total+v.Len
 }
 
+// addToAll gives every row one value. It must come first.
+func (m *merger) addToAll(one *column.Vector) {
+	clear(m.origin)
+	m.parts, m.total = append(m.parts, one), 1
+}
+
 // finish returns the values of the first n positions.
 func (m *merger) finish(n int) *column.Vector {
 	switch {
 	case n == 0:
 		return column.New(m.typ, 0)
-	case len(m.parts) == 1:
+	case len(m.parts) == 1 && m.total >= n:
 		return head(m.parts[0], n).Retype(m.typ)
 	case m.all != nil && m.typ.IsNumber():
 		m.all.Reset()
@@ -158,6 +168,8 @@ func (m *merger) finish(n int) *column.Vector {
 type caseNode struct {
 	whens []filter
 	thens []node // and last, the value for the other rows
+	// otherwise, if not nil, is that value instead: a constant, which every row has until it gets another.
+	otherwise *column.Vector
 	merger
 	open remainder
 }
@@ -165,6 +177,9 @@ type caseNode struct {
 func (n *caseNode) eval(f frame) (*column.Vector, *Error) {
 	var failure, failed *Error
 	n.start(f)
+	if n.otherwise != nil {
+		n.addToAll(n.otherwise)
+	}
 	open := f
 	for k, then := range n.thens {
 		rows := open.list()
@@ -181,6 +196,9 @@ func (n *caseNode) eval(f frame) (*column.Vector, *Error) {
 				failure = failed
 			}
 			n.add(rows, v)
+		}
+		if k == len(n.thens)-1 {
+			break
 		}
 		open = f.only(n.open.without(open.list(), rows)).before(failure)
 		if open.n == 0 {

@@ -19,13 +19,29 @@ type First struct {
 	keys    []int
 	order   []key.Order // with the position
 	n       int64
-	sorted  *sorter.Sorter
+	sorted  groupSorter
 	writers spill.Workers[*firstWriter]
+}
+
+// A groupSorter is a grouped [sorter.Sorter], or a [sorter.Hashed].
+type groupSorter interface {
+	Writer() column.Writer
+	FinishGroups(parallelism int, whole sorter.WholeGroups, large sorter.LargeGroup) (column.Stream, error)
+	Close()
 }
 
 // NewFirst returns a First that keeps n rows of each group.
 func NewFirst(space *spill.Space, schema column.Schema, keys []int, order []key.Order, n int64) *First {
-	f := &First{space: space, schema: schema, keys: keys, n: n, sorted: sorter.NewGrouped(space, schema, keys, order)}
+	return newFirst(space, schema, keys, order, n, sorter.NewGrouped(space, schema, keys, order))
+}
+
+// NewUnorderedFirst returns a First that gives its groups in any order, which is faster for many.
+func NewUnorderedFirst(space *spill.Space, schema column.Schema, keys []int, order []key.Order, n int64) *First {
+	return newFirst(space, schema, keys, order, n, sorter.NewHashed(space, schema, keys, order))
+}
+
+func newFirst(space *spill.Space, schema column.Schema, keys []int, order []key.Order, n int64, sorted groupSorter) *First {
+	f := &First{space: space, schema: schema, keys: keys, n: n, sorted: sorted}
 	f.order = append(append(f.order, order...), key.Order{Col: len(schema)})
 	return f
 }
@@ -46,6 +62,7 @@ type firstWriter struct {
 	adding    *column.Batch // the rows being added, of which those in rows will follow the kept ones
 	ids, rows []int32
 	words     []uint64
+	fetched   uint64 // keeps the compiler from dropping the fetches
 }
 
 // A heap is entries[start:][:len], and has room there for cap.
@@ -109,7 +126,13 @@ func (w *firstWriter) take(b *column.Batch) {
 	for i, g := range w.ids {
 		hopeful[i] = w.words[i] <= w.heaps[g].cutoff
 	}
-	for _, i := range column.Selected(hopeful, nil) {
+	candidates := column.Selected(hopeful, nil)
+	for _, i := range candidates { // a loop of its own, so that the cache misses overlap
+		if h := &w.heaps[w.ids[i]]; h.len > 0 {
+			w.fetched += w.entries[h.start].word
+		}
+	}
+	for _, i := range candidates {
 		w.rows = append(w.rows, i)
 		if !w.offer(&w.heaps[w.ids[i]], entry{w.words[i], int32(w.kept.Len + len(w.rows) - 1)}) {
 			w.rows = w.rows[:len(w.rows)-1]

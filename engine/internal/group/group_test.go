@@ -45,13 +45,21 @@ func TestFirstRowsOfEachGroup(t *testing.T) {
 	optest.Each(t, 45, func(run *optest.Run) {
 		rows, keys, order := optest.Rows(run.Rand, run.Size(5000)), optest.Keys(run.Rand, 0, 2), optest.Orders(run.Rand, 0, 2)
 		n := []int{0, 1, 2, 40, 2000}[run.Rand.IntN(5)]
-		f := group.NewFirst(run.Space, optest.Schema, keys, order, int64(n))
+		newFirst, ordered := group.NewFirst, run.Rand.IntN(2) == 0
+		if !ordered {
+			newFirst = group.NewUnorderedFirst
+		}
+		f := newFirst(run.Space, optest.Schema, keys, order, int64(n))
 		run.Feed(optest.Batch(run, optest.Schema, rows), f.Writer)
 		var want [][]any
 		for _, g := range optest.Groups(rows, keys) {
 			want = append(want, optest.Sorted(g, order)[:min(n, len(g))]...)
 		}
-		optest.Equal(run, run.Drain(f.Finish(run.Workers)), want)
+		got := run.Drain(f.Finish(run.Workers))
+		if !ordered {
+			got = optest.Sorted(got, key.Ascending(keys))
+		}
+		optest.Equal(run, got, want)
 	})
 }
 

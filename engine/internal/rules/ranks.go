@@ -48,5 +48,5 @@ func firstOfEachGroup(p *plan.Plan, window *plan.Node, op plan.Window, top int64
 	}
 	position := p.NewColumn(column.Field{Name: "position", Type: column.Int64Type})
 	numbered := plan.Above(window.Inputs[0], plan.Number{Column: position, Gaps: true})
-	return plan.Above(plan.Above(numbered, first), plan.Sort{Keys: []plan.Order{{Expr: expr.Ref(position)}}})
+	return plan.Above(plan.Above(numbered, first), plan.Sort{Keys: []plan.Order{{Expr: expr.Ref(position)}}, Total: true})
 }

@@ -50,8 +50,11 @@ func (w *hashedWriter) Add(b *column.Batch, pos int64) error {
 			w.few = NewGrouped(w.space, w.schema, w.keys, w.orders)
 		}
 	})
+	if len(b.Cols) == len(w.schema) { // it may have its positions already
+		b = b.With(column.Positions(pos, b.Len))
+	}
 	if w.few == nil {
-		return w.toPartitions.Add(b.With(column.Positions(pos, b.Len)))
+		return w.toPartitions.Add(b)
 	}
 	if w.toFew == nil {
 		w.toFew = w.few.Writer()
