@@ -49,7 +49,7 @@ func init() {
 				return log10(c.args[1].Floats[i]) / log10(c.args[0].Floats[i]), nil
 			}),
 		},
-		binary("pow, power, ^, **", "(x double, y double) double", math.Pow, "x to the power y."),
+		binary("pow, power, ^, **", "(x double, y double) double", power, "x to the power y."),
 		unary("sin", math.Sin, "The sine of x radians."), unary("cos", math.Cos, "The cosine."), unary("tan", math.Tan, "The tangent."),
 		unary("cot", func(x float64) float64 { return 1 / math.Tan(x) }, "The cotangent."),
 		unary("asin", math.Asin, "The arc sine, in radians."), unary("acos", math.Acos, "The arc cosine."), unary("atan", math.Atan, "The arc tangent."),
@@ -59,10 +59,7 @@ func init() {
 		unary("degrees", func(x float64) float64 { return x * (180 / math.Pi) }, "Radians as degrees."),
 		unary("radians", func(x float64) float64 { return x * (math.Pi / 180) }, "Degrees as radians."),
 		unary("gamma", math.Gamma, "The gamma function."),
-		unary("lgamma", func(x float64) float64 {
-			y, _ := math.Lgamma(x)
-			return y
-		}, "The logarithm of the size of gamma(x)."),
+		unary("lgamma", lnGamma, "The logarithm of the size of gamma(x)."),
 		test("isnan", math.IsNaN, "Whether x is NaN."),
 		test("isinf", func(x float64) bool { return math.IsInf(x, 0) }, "Whether x is infinite."),
 		test("isfinite", isFinite, "Whether x is neither infinite nor NaN."),
@@ -92,12 +89,32 @@ func init() {
 
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-// ln also serves numbers too small for math.Log on some processors.
+// isSubnormal reports a number so small that math.Log is wrong for it on some processors, with all that calls it.
+func isSubnormal(x float64) bool { return 0 < x && x < 0x1p-1022 }
+
 func ln(x float64) float64 {
-	if 0 < x && x < 0x1p-1022 {
+	if isSubnormal(x) {
 		return math.Log(x*0x1p52) - 52*math.Ln2
 	}
 	return math.Log(x)
+}
+
+func power(x, y float64) float64 {
+	if isSubnormal(x) {
+		return math.Pow(x*0x1p52, y) * math.Pow(0x1p-52, y)
+	}
+	return math.Pow(x, y)
+}
+
+func lnGamma(x float64) float64 {
+	switch size := math.Abs(x); {
+	case isSubnormal(size):
+		return -ln(size)
+	case math.IsInf(x, 0):
+		return size
+	}
+	y, _ := math.Lgamma(x)
+	return y
 }
 
 // log10 is exact for powers of ten, so that floor(log10(1000)) is 3.
