@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package install_test installs the command as a user would, far from its source.
-// It compiles the whole program again, so it runs only with SLUICE_TEST_INSTALL=1,
+// It may compile the whole program again, so it runs only with SLUICE_TEST_INSTALL=1,
 // and it tests what is committed.
 package install_test
 

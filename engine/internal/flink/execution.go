@@ -98,7 +98,7 @@ func (e *execution) checkCallback(ctx context.Context, roots []*plan.Node) error
 	}
 	lifted.Close()
 	if inStep {
-		return errors.New("Scan cannot run on a cluster: its function and the job's have a variable in common that one may change, and each worker has its own copy; use separate variables, or a local environment")
+		return errors.New("this Scan cannot run on a cluster: its function and the job's have a variable in common that one may change, and each worker has its own copy; use separate variables, or a local environment")
 	}
 	return nil
 }
