@@ -51,6 +51,12 @@ func readWithOptions[Options any](read func(any, ...Options) *DataSet, file quer
 	var options Options
 	fields := reflect.ValueOf(&options).Elem()
 	for _, name := range slices.Sorted(maps.Keys(file.Options)) {
+		if alwaysOn := name == "union_by_name" || name == "hive_partitioning" || name == "auto_detect"; alwaysOn {
+			if on, _ := file.Options[name].(bool); !on {
+				return nil, fmt.Errorf("the option %s can only be true, since files are always read that way", name)
+			}
+			continue
+		}
 		fieldName, value := inGo(name, file.Options[name])
 		field := fields.FieldByName(fieldName)
 		if !field.IsValid() {

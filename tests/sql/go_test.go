@@ -111,7 +111,7 @@ func TestPathsAreTables(t *testing.T) {
 	for _, table := range []string{
 		"'d.csv'", "'d.csv.gz'", "'d.jsonl.gz'", "'D.PARQUET'", "'d.xlsx'", "'d.tsv'", "'d.zip'", "'d.zip/d.csv'", "'parts'", "'parts/*.csv'", "'parts/*'",
 		"'lake'", "'lake/'", "'lake/*/*.parquet'", "'lake/**/*.parquet'", "read_csv('d.dat')", "read_parquet('lake')", "read_json_auto('d' || '.jsonl.gz')", "read_xlsx('d.xlsx')",
-		`"d.csv"`, "d.csv.gz",
+		`"d.csv"`, "d.csv.gz", "read_csv(['parts/1.csv', 'parts/2.csv'], union_by_name = true)", "read_parquet('lake', hive_partitioning = true)",
 	} {
 		wantRows(t, env, "select sum(dept) from "+table+" where city = 'Oslo'", "40")
 	}

@@ -50,7 +50,7 @@ func (c *comparison) bindOperands(tree syntax.Expr, scope *build.Scope) (err err
 		return err
 	}
 	for i, e := range c.operands {
-		if c.operands[i], err = c.settled(e, scope); err != nil {
+		if c.operands[i], err = c.evaluable(e, scope); err != nil {
 			return err
 		}
 		if c.other == nil && e.Kind != expr.Constant {

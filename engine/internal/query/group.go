@@ -120,7 +120,7 @@ func (s *selection) groupBy(site *site) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.takeListsApart()
+	return s.computeUnnests()
 }
 
 // groupByAll groups by the items that vary with the rows, and have no aggregate or window function in them.

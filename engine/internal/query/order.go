@@ -137,7 +137,7 @@ func (s *selection) finish(site *site, orderBy, distinctOn []sortKey) error {
 		for _, k := range keys {
 			if k.Expr == nil {
 				k.Expr = expr.Ref(rows.Columns[k.item])
-			} else if k.Expr, err = site.settled(k.Expr, site.scope); err != nil {
+			} else if k.Expr, err = site.evaluable(k.Expr, site.scope); err != nil {
 				return nil, syntax.Locate(k.tree, err)
 			}
 			if err := check(build.Term{Field: build.FieldFor(k.Expr.String(), k.Expr), Expr: k.Expr}); err != nil {

@@ -27,25 +27,49 @@ func (b *binder) reader(tree *syntax.TableCall, format string) (*relation, error
 	if len(args) == 0 || tree.Ordinality {
 		return nil, syntax.Errorf(tree.Call, `%s takes a path, and no "with ordinality"`, name)
 	}
-	path, err := b.constant(args[0], name)
+	value, err := b.constant(args[0], name)
 	if err != nil {
 		return nil, err
 	}
-	if path.IsNullConstant() || path.Type.Kind != column.String {
-		return nil, syntax.Errorf(args[0], "%s takes one path: for several files, write a pattern such as 'logs/*.csv', or union all by name", name)
+	paths, _ := textsOf(value)
+	if value.Type.Kind == column.String && !value.IsNullConstant() {
+		paths = []string{value.Value.Str(0)}
 	}
-	file := File{path.Value.Str(0), format, map[string]any{}}
+	if paths == nil {
+		return nil, syntax.Errorf(args[0], "%s takes a path, or a list of them", name)
+	}
+	options := map[string]any{}
 	for _, arg := range args[1:] {
-		if err := b.addOption(file.Options, arg, name); err != nil {
+		if err := b.addOption(options, arg, name); err != nil {
 			return nil, err
 		}
 	}
-	node, err := b.outside(b.tables.File(file))
+	rows, err := b.files(paths, format, options)
 	if err != nil {
 		return nil, syntax.Locate(tree, err)
 	}
-	r := &relation{rows: b.step.StartApart(node)}
-	return r, syntax.Locate(tree, r.add(name, tree.Alias, r.rows.Columns))
+	r := &relation{rows: rows}
+	return r, syntax.Locate(tree, r.add(name, tree.Alias, rows.Columns))
+}
+
+// files returns the rows at some paths, with their columns matched by name.
+func (b *binder) files(paths []string, format string, options map[string]any) (all *build.Rows, _ error) {
+	for _, path := range paths {
+		node, err := b.outside(b.tables.File(File{path, format, options}))
+		if err != nil {
+			return nil, err
+		}
+		rows := b.step.StartApart(node)
+		if all == nil {
+			all = rows
+			continue
+		}
+		if err := alignColumns([2]*build.Rows{all, rows}, &syntax.SetOp{ByName: true}); err != nil {
+			return nil, err
+		}
+		all.Unite(all.Then, rows)
+	}
+	return all, nil
 }
 
 // addOption binds "name = value" or "name := value".

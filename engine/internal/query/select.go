@@ -177,7 +177,7 @@ func (s *selection) computeItem(it *item, site *site) (build.Term, error) {
 	if err != nil {
 		return t, err
 	}
-	if t.Expr, err = site.settled(t.Expr, site.scope); err != nil {
+	if t.Expr, err = site.evaluable(t.Expr, site.scope); err != nil {
 		return t, syntax.Locate(cmp.Or[syntax.Node](it.tree, s.tree), err)
 	}
 	if t.Expr.Kind != expr.Constant && !s.waitsForUnnest(t.Expr) {
@@ -330,7 +330,7 @@ func (s *selection) project() error {
 	if err := site.scope.ComputeWindows(rows); err != nil {
 		return err
 	}
-	if err := s.takeListsApart(); err != nil {
+	if err := s.computeUnnests(); err != nil {
 		return err
 	}
 	columns := make([]expr.Column, len(s.items))

@@ -20,7 +20,7 @@ func (b *binder) setOperation(tree *syntax.SetOp, outer *level) (*build.Rows, er
 			return nil, err
 		}
 	}
-	if err := lineUp(sides, tree); err != nil {
+	if err := alignColumns(sides, tree); err != nil {
 		return nil, syntax.Locate(tree, err)
 	}
 	left, right := sides[0], sides[1]
@@ -37,8 +37,8 @@ func (b *binder) setOperation(tree *syntax.SetOp, outer *level) (*build.Rows, er
 	return left, syntax.Locate(tree, err)
 }
 
-// lineUp gives the two sides of a set operator the same columns.
-func lineUp(sides [2]*build.Rows, tree *syntax.SetOp) error {
+// alignColumns gives the two sides of a set operator the same columns.
+func alignColumns(sides [2]*build.Rows, tree *syntax.SetOp) error {
 	pairs, err := pairColumns(sides[0].Columns, sides[1].Columns, tree)
 	if err != nil {
 		return err

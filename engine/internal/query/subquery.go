@@ -81,8 +81,8 @@ func hasSubquery(tree syntax.Expr) (found bool) {
 	return found
 }
 
-// settled returns e as a column of the rows, with all that it waits for computed.
-func (s *site) settled(e *expr.Expr, scope *build.Scope) (*expr.Expr, error) {
+// evaluable returns e in a form that the rows can compute: with its window functions computed, and in terms of the keys if they are groups.
+func (s *site) evaluable(e *expr.Expr, scope *build.Scope) (*expr.Expr, error) {
 	err := scope.ComputeWindows(s.rows)
 	if err == nil && s.names.groups != nil {
 		e, err = s.names.groups.Result(e)
@@ -135,7 +135,7 @@ func conjunctsOf(tree syntax.Expr) (conjuncts []syntax.Expr) {
 func (s *site) condition(tree syntax.Expr) (*expr.Expr, error) {
 	e, err := s.scope.Condition(tree)
 	if err == nil {
-		e, err = s.settled(e, s.scope)
+		e, err = s.evaluable(e, s.scope)
 	}
 	return e, syntax.Locate(tree, err)
 }

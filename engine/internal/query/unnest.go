@@ -54,8 +54,8 @@ func misplacedUnnest(clause string) error {
 	return fmt.Errorf(`unnest cannot stand in %s: put it in "from", as in from posts, unnest(tags) t(tag)`, clause)
 }
 
-// takeListsApart computes the calls of unnest, if there are any.
-func (s *selection) takeListsApart() error {
+// computeUnnests computes the calls of unnest, if there are any.
+func (s *selection) computeUnnests() error {
 	if s.unnests == nil {
 		return nil
 	}

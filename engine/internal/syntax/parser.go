@@ -18,9 +18,6 @@ func ParseItem(text string) (*Item, error) {
 	return parse(text, func(p *parser) *Item { return p.item(false) })
 }
 
-// ParseOrder parses a sort key: "expr [asc|desc] [nulls first|last]".
-func ParseOrder(text string) (*Order, error) { return parse(text, (*parser).order) }
-
 // ParseQuery parses one query, which may end in a semicolon.
 func ParseQuery(text string) (*Query, error) {
 	return parse(text, func(p *parser) *Query {

@@ -87,7 +87,6 @@ func TestExpressions(t *testing.T) {
 		"total: a":                              "Item(a total)",
 		"t.* exclude (a, b,) replace (-c as c)": "Star([t] [a b] [Item(Unary(- c) c)])",
 	})
-	check(t, syntax.ParseOrder, map[string]string{"a desc nulls first": "Order(a Desc NullsFirst)", "a asc": "Order(a)"})
 }
 
 func TestQueries(t *testing.T) {

@@ -1,6 +1,6 @@
 // Package syntax parses SQL in DuckDB's dialect: expressions, and queries.
 //
-//   - [ParseExpr], [ParseItem], [ParseOrder] and [ParseQuery] give a tree.
+//   - [ParseExpr], [ParseItem] and [ParseQuery] give a tree.
 //   - An [Expr] is a node of an expression (tree.go). A [Query] holds a [Body] that reads [Table]s (query_tree.go).
 //   - Every [Node] knows its place in the text, so [Errorf] can point there later.
 //   - [Walk] visits a tree, [Replace] copies one with changes, and [Equal] compares two.
