@@ -103,7 +103,7 @@ type sqlText struct {
 // These match in the outline of a query, where closed brackets are blank.
 var (
 	// tableInQuery matches a name, path, call or subquery that may be a table, and the word after it.
-	tableInQuery = regexp.MustCompile(`(?i)(\bfrom\s+|\bjoin\s+|,\s*)([\pL_][\pL\pN_]*(?:\(\s*\))?|'[^']+'|\(\s*\))(?:\s+as\b)?`)
+	tableInQuery = regexp.MustCompile(`(?i)(\b(?:from|join|pivot|unpivot)\s+|,\s*)([\pL_][\pL\pN_]*(?:\(\s*\))?|'[^']+'|\(\s*\))(?:\s+as\b)?`)
 	// commonTable matches one part of a with clause.
 	commonTable = regexp.MustCompile(`(?i)(?:\bwith\s+(?:recursive\s+)?|,\s*)(([\pL_][\pL\pN_]*)\s*(?:\(\s*\))?\s+as\s*(?:not\s+)?(?:materialized\s*)?\(\s*\))`)
 )
@@ -196,7 +196,7 @@ var keywords = strings.Fields(`and asc between case desc distinct else except ex
 	intersect interval join left like limit null nulls offset order over partition qualify replace select then union using when where with`)
 
 var (
-	tableComes = regexp.MustCompile(`(?i)\b(from|join)\s+$`)
+	tableComes = regexp.MustCompile(`(?i)\b(from|join|pivot|unpivot)\s+$`)
 	// fieldOfTime matches the from in extract(year from at) and its like, which no table follows.
 	fieldOfTime = regexp.MustCompile(`(?i)(\(\s*\w+|\bdistinct)\s+from\s+$`)
 )

@@ -177,7 +177,7 @@ func (u *Unit) isConstantText(x ast.Expr) bool {
 
 var (
 	nameInSQL    = regexp.MustCompile(`([\pL_][\pL\pN_]*)(?:\.([\pL_][\pL\pN_]*))?(\s*\()?`)
-	readsOfTable = regexp.MustCompile(`(?i)\b(from|table)\b`)
+	readsOfTable = regexp.MustCompile(`(?i)\b(from|table|pivot|unpivot)\b`)
 )
 
 // mentionsAt gives the names in view at a call that its text may mean. Unless all its text is known, that is any local.

@@ -32,7 +32,7 @@ func takeQuery(first string, lines []string) (text string, taken int, open bool)
 var (
 	plainlyGo = regexp.MustCompile(`^(%[A-Za-z]|func |_\s*$|_\.|\w+(, \w+)* := |\w+(\.\w+)*\.[A-Z]\w*\()`)
 	// looksLikeQuery matches the start of a query. In Go, select takes a brace and no name is followed by another.
-	looksLikeQuery = regexp.MustCompile(`(?i)^\s*(select\s+[^{\s]|(from|with)\s+['\pL])`)
+	looksLikeQuery = regexp.MustCompile(`(?i)^\s*(select\s+[^{\s]|(from|with|pivot|unpivot)\s+['\pL])`)
 	// lastWantsMore matches the end of SQL that cannot end there.
 	lastWantsMore = regexp.MustCompile(`(?i)([,(+\-/<>=|%]|\b(select|from|where|and|or|not|by|on|join|as|when|then|else|having|qualify|distinct))$`)
 	// textOrComment matches SQL's strings, quoted names and comments, also one that is not closed.
