@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/engine"
 	"github.com/sluice/sluice/interp/internal/check"
@@ -103,15 +104,19 @@ type sqlText struct {
 // These match in the outline of a query, where closed brackets are blank.
 var (
 	// tableInQuery matches a name, path, call or subquery that may be a table, and the word after it.
-	tableInQuery = regexp.MustCompile(`(?i)(\b(?:from|join|pivot|unpivot)\s+|,\s*)([\pL_][\pL\pN_]*(?:\(\s*\))?|'[^']+'|\(\s*\))(?:\s+as\b)?`)
+	tableInQuery = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(\b(?:from|join|pivot|unpivot)\s+|,\s*)([\pL_][\pL\pN_]*(?:\(\s*\))?|'[^']+'|\(\s*\))(?:\s+as\b)?`)
+	})
 	// commonTable matches one part of a with clause.
-	commonTable = regexp.MustCompile(`(?i)(?:\bwith\s+(?:recursive\s+)?|,\s*)(([\pL_][\pL\pN_]*)\s*(?:\(\s*\))?\s+as\s*(?:not\s+)?(?:materialized\s*)?\(\s*\))`)
+	commonTable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(?:\bwith\s+(?:recursive\s+)?|,\s*)(([\pL_][\pL\pN_]*)\s*(?:\(\s*\))?\s+as\s*(?:not\s+)?(?:materialized\s*)?\(\s*\))`)
+	})
 )
 
 // commonTables gives the names that a query's with clauses define before the cursor, and one clause that defines them all.
 func commonTables(query, outline string, cursor int) (names []string, clause string) {
 	var definitions []string
-	for _, at := range commonTable.FindAllStringSubmatchIndex(outline[:cursor], -1) {
+	for _, at := range commonTable().FindAllStringSubmatchIndex(outline[:cursor], -1) {
 		names, definitions = append(names, query[at[4]:at[5]]), append(definitions, query[at[2]:at[3]])
 	}
 	switch {
@@ -131,7 +136,7 @@ func (s *Session) queryAfter(code, before, after string) sqlText {
 	outline := split.Outline(whole, len(before))
 	common, with := commonTables(whole, outline, len(before))
 	q.tables = append(q.tables, common...)
-	for _, at := range tableInQuery.FindAllStringSubmatchIndex(outline, -1) {
+	for _, at := range tableInQuery().FindAllStringSubmatchIndex(outline, -1) {
 		table, listed := whole[at[4]:at[5]], whole[at[2]] == ','
 		underCursor := at[4] <= len(before) && len(before) <= at[5]
 		defined := strings.HasPrefix(strings.TrimSpace(outline[at[1]:]), "(")
@@ -153,11 +158,11 @@ func (s *Session) queryAfter(code, before, after string) sqlText {
 }
 
 // hasEffect matches SQL whose planning reads standard input, or runs a job.
-var hasEffect = regexp.MustCompile(`(?i)'-'|\bpivot\b`)
+var hasEffect = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)'-'|\bpivot\b`) })
 
 // planningOfQuery gives the planning of a query that is made where code ends.
 func (s *Session) planningOfQuery(code, query string) string {
-	if hasEffect.MatchString(query) {
+	if hasEffect().MatchString(query) {
 		return ""
 	}
 	p := s.probe(code + "env.SQL(" + strconv.Quote(query))
@@ -196,9 +201,9 @@ var keywords = strings.Fields(`and asc between case desc distinct else except ex
 	intersect interval join left like limit null nulls offset order over partition qualify replace select then union using when where with`)
 
 var (
-	tableComes = regexp.MustCompile(`(?i)\b(from|join|pivot|unpivot)\s+$`)
+	tableComes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\b(from|join|pivot|unpivot)\s+$`) })
 	// fieldOfTime matches the from in extract(year from at) and its like, which no table follows.
-	fieldOfTime = regexp.MustCompile(`(?i)(\(\s*\w+|\bdistinct)\s+from\s+$`)
+	fieldOfTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(\(\s*\w+|\bdistinct)\s+from\s+$`) })
 )
 
 // offerInSQL completes the name that the cursor is at.
@@ -210,7 +215,7 @@ func (s *Session) offerInSQL(q sqlText) offer {
 		return engine.QuoteName(name)
 	}
 	if at := split.OpenQuote(q.before); at >= 0 {
-		if q.before[at] == '\'' && tableComes.MatchString(q.before[:at]) {
+		if q.before[at] == '\'' && tableComes().MatchString(q.before[:at]) {
 			return paths(q.before[at+1:])
 		}
 		o := offer{prefix: q.before[at+1:]}
@@ -222,7 +227,7 @@ func (s *Session) offerInSQL(q sqlText) offer {
 
 	prefix := q.before[len(strings.TrimRightFunc(q.before, isDotted)):]
 	lead := strings.TrimSuffix(q.before, prefix)
-	if q.isQuery && tableComes.MatchString(lead) && !fieldOfTime.MatchString(lead) {
+	if q.isQuery && tableComes().MatchString(lead) && !fieldOfTime().MatchString(lead) {
 		return offer{prefix: prefix, candidates: q.tables}
 	}
 	if owner, member, dotted := cutLast(prefix, "."); dotted {

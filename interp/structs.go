@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/sluice/sluice/engine"
@@ -39,7 +40,9 @@ func (s *Session) declareStruct(in input) error {
 }
 
 // unspeakable matches what counts in a column's name and is lost in a field's: a sign such as %, or a gap between digits.
-var unspeakable = regexp.MustCompile(`[%％‰‱'′\p{Sm}]|\p{Pd}\PL*$|^\PL*\p{Pd}| \p{Pd}\S|\pN[^\pL\pN]+\pN|^\PL*\pL[^\pL\pN]+$`)
+var unspeakable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[%％‰‱'′\p{Sm}]|\p{Pd}\PL*$|^\PL*\p{Pd}| \p{Pd}\S|\pN[^\pL\pN]+\pN|^\PL*\pL[^\pL\pN]+$`)
+})
 
 func (s *Session) structFields(columns []engine.Column) string {
 	alike := map[string]int{}
@@ -50,7 +53,7 @@ func (s *Session) structFields(columns []engine.Column) string {
 	taken := map[string]bool{}
 	for _, c := range columns {
 		name := fieldName(c.Name)
-		tagged := alike[strings.ToLower(name)] > 1 || unspeakable.MatchString(c.Name)
+		tagged := alike[strings.ToLower(name)] > 1 || unspeakable().MatchString(c.Name)
 		if !token.IsExported(name) {
 			name, tagged = "X"+name, true
 		}

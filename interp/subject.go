@@ -295,7 +295,7 @@ func (p *probe) onlyPlans(call *ast.CallExpr) bool {
 		if results.Len() != 1 || results.At(0).Type().String() == "error" || slices.Contains(runsAtOnce, callee.Name()) {
 			return false
 		}
-		if callee.Name() == "SQL" && len(call.Args) > 0 && hasEffect.MatchString(p.between(call.Args[0].Pos(), call.Args[0].End())) {
+		if callee.Name() == "SQL" && len(call.Args) > 0 && hasEffect().MatchString(p.between(call.Args[0].Pos(), call.Args[0].End())) {
 			return false
 		}
 		return every(func(x ast.Expr) bool { return !p.isUsedUp(x, callee) })

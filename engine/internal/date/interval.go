@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -136,7 +137,9 @@ func UnitNamed(word string) (Unit, bool) {
 	return unit, ok
 }
 
-var intervalTerm = regexp.MustCompile(`^\s*([-+]?)(?:(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d+)?))?|(\d+\.?\d*|\.\d+)\s*(\pL+))\s*`)
+var intervalTerm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*([-+]?)(?:(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d+)?))?|(\d+\.?\d*|\.\d+)\s*(\pL+))\s*`)
+})
 
 // ParseInterval reads text such as "1 month", "2 days 03:00:00", "1.5 hours ago" or "1h30m".
 func ParseInterval(text string) (Interval, error) {
@@ -146,7 +149,7 @@ func ParseInterval(text string) (Interval, error) {
 	}
 	var sum intervalSum
 	for first := true; first || rest != ""; first = false {
-		term := intervalTerm.FindStringSubmatch(rest)
+		term := intervalTerm().FindStringSubmatch(rest)
 		if term == nil || term[6] != "" && units[term[6]].Name == "" {
 			return Interval{}, fmt.Errorf("%q is not an interval such as '3 days' or '1 hour 30 minutes'", text)
 		}

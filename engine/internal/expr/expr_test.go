@@ -32,7 +32,7 @@ func TestManualListsTheFunctions(t *testing.T) {
 			fmt.Fprintf(&list, "\n### %s\n\n| Function | Gives |\n|---|---|\n", group)
 		}
 		help := f.Help
-		if aliases := slices.DeleteFunc(f.Aliases, func(name string) bool { return !plainName.MatchString(name) }); len(aliases) > 0 {
+		if aliases := slices.DeleteFunc(f.Aliases, func(name string) bool { return !plainName().MatchString(name) }); len(aliases) > 0 {
 			help += " Other names: `" + strings.Join(aliases, "`, `") + "`."
 		}
 		fmt.Fprintf(&list, "| `%s` | %s |\n", strings.Join(f.Usage, "`<br>`"), strings.NewReplacer("|", `\|`, "*", `\*`, `\`, `\\`).Replace(help))

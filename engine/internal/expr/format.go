@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/sluice/sluice/engine/internal/column"
@@ -36,8 +37,12 @@ type placeholder struct {
 }
 
 var (
-	braces   = regexp.MustCompile(`\{\{|\}\}|\{(\d{0,3})(?::(?:([^{}])?([<>^]))?([+ ]?)(0?)(\d{0,4})(,?)(?:\.(\d{1,3}))?([sdxXobfeEgG]?))?\}|[{}]`)
-	percents = regexp.MustCompile(`%%|%([-+ 0,]*)(\d{0,4})(?:\.(\d{1,3}))?l{0,2}([sdixXobfeEgG])|%`)
+	braces = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\{\{|\}\}|\{(\d{0,3})(?::(?:([^{}])?([<>^]))?([+ ]?)(0?)(\d{0,4})(,?)(?:\.(\d{1,3}))?([sdxXobfeEgG]?))?\}|[{}]`)
+	})
+	percents = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`%%|%([-+ 0,]*)(\d{0,4})(?:\.(\d{1,3}))?l{0,2}([sdixXobfeEgG])|%`)
+	})
 )
 
 // parseFormat cuts a format at the matches of pattern. One of a single sign is a mistake, and that sign twice is itself.
@@ -68,7 +73,7 @@ func numberOr(digits string, otherwise int) int {
 }
 
 func parseBraces(format string) ([]placeholder, error) {
-	return parseFormat(format, braces, func(g []string) placeholder {
+	return parseFormat(format, braces(), func(g []string) placeholder {
 		return placeholder{
 			argument: numberOr(g[1], -1) + 1, fill: cmp.Or(g[2], g[5]), align: g[3], sign: g[4],
 			width: numberOr(g[6], 0), thousands: g[7] != "", precision: numberOr(g[8], -1), verb: g[9],
@@ -77,7 +82,7 @@ func parseBraces(format string) ([]placeholder, error) {
 }
 
 func parsePercents(format string) ([]placeholder, error) {
-	return parseFormat(format, percents, func(g []string) placeholder {
+	return parseFormat(format, percents(), func(g []string) placeholder {
 		p := placeholder{align: ">", width: numberOr(g[2], 0), precision: numberOr(g[3], -1), verb: strings.Replace(g[4], "i", "d", 1)}
 		for _, flag := range g[1] {
 			switch {

@@ -3,6 +3,7 @@ package expr
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/syntax"
@@ -220,10 +221,10 @@ func (p *printer) value(v *column.Vector, i int) {
 	}
 }
 
-var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_]*$`) })
 
 func quoteName(name string) string {
-	if plainName.MatchString(name) && !syntax.IsReserved(name) {
+	if plainName().MatchString(name) && !syntax.IsReserved(name) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

@@ -7,13 +7,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/interp/internal/library"
 	"github.com/sluice/sluice/interp/internal/source"
 )
 
 var (
-	numberedName  = regexp.MustCompile(`[\pL\pN_]+` + source.Mark + `\d+`)
+	numberedName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_]+` + source.Mark + `\d+`) })
 	addedArgument = regexp.MustCompile(` in argument to ` + source.Mark + `\w+`)
 	addedCall     = regexp.MustCompile(source.Mark + `(must\d+|echoError|echo)`)
 	copiedType    = regexp.MustCompile(regexp.QuoteMeta(library.CopyMark) + `[^"]*"`)
@@ -22,7 +23,7 @@ var (
 
 // explain puts a message of the checker in the user's terms.
 func (u *Unit) explain(message string) string {
-	message = numberedName.ReplaceAllStringFunc(message, func(name string) string {
+	message = numberedName().ReplaceAllStringFunc(message, func(name string) string {
 		if d, ok := u.names.Meaning(name).(*source.Decl); ok && d.Kind == source.Type && u.names.Meaning(d.Name) != nil {
 			return d.Name + " (of " + d.Place.String() + ")"
 		}

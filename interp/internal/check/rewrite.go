@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/interp/internal/source"
 	"github.com/sluice/sluice/interp/internal/split"
@@ -44,7 +45,7 @@ func (u *Unit) rewriteNames() (changed bool) {
 	return changed
 }
 
-var ownName = regexp.MustCompile(source.Mark + `\.[\pL\pN_]+`)
+var ownName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source.Mark + `\.[\pL\pN_]+`) })
 
 // spell writes a type with the session's types as numbers, which mean the same in every unit.
 func (u *Unit) spell(t types.Type, same map[*source.Decl]*source.Decl) string {
@@ -54,7 +55,7 @@ func (u *Unit) spell(t types.Type, same map[*source.Decl]*source.Decl) string {
 		}
 		return p.Path()
 	})
-	return ownName.ReplaceAllStringFunc(text, func(name string) string {
+	return ownName().ReplaceAllStringFunc(text, func(name string) string {
 		d, ok := u.names.Meaning(strings.TrimPrefix(name, source.Mark+".")).(*source.Decl)
 		if !ok {
 			return name

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -176,14 +177,16 @@ func (u *Unit) isConstantText(x ast.Expr) bool {
 }
 
 var (
-	nameInSQL    = regexp.MustCompile(`([\pL_][\pL\pN_]*)(?:\.([\pL_][\pL\pN_]*))?(\s*\()?`)
-	readsOfTable = regexp.MustCompile(`(?i)\b(from|table|pivot|unpivot)\b`)
+	nameInSQL = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`([\pL_][\pL\pN_]*)(?:\.([\pL_][\pL\pN_]*))?(\s*\()?`)
+	})
+	readsOfTable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\b(from|table|pivot|unpivot)\b`) })
 )
 
 // mentionsAt gives the names in view at a call that its text may mean. Unless all its text is known, that is any local.
 func (u *Unit) mentionsAt(call *ast.CallExpr, text string, known bool) (list []mention) {
 	scope, offset := u.Package.Scope().Innermost(call.Lparen), u.Offset(call.Lparen)
-	hasTables := readsOfTable.MatchString(text)
+	hasTables := readsOfTable().MatchString(text)
 	add := func(name, member string, called bool) {
 		m := mention{name: name}
 		_, obj := scope.LookupParent(name, call.Lparen)
@@ -213,7 +216,7 @@ func (u *Unit) mentionsAt(call *ast.CallExpr, text string, known bool) (list []m
 		}
 	}
 	words := map[string]bool{}
-	for _, match := range nameInSQL.FindAllStringSubmatch(text, -1) {
+	for _, match := range nameInSQL().FindAllStringSubmatch(text, -1) {
 		add(match[1], match[2], match[3] != "")
 		words[strings.ToLower(match[1])] = true
 	}

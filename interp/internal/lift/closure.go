@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -114,12 +115,12 @@ func (g *gathering) methodCall(origin *lower.Function, receiver string) source.T
 	return source.Join(text, receiver+".", calls(origin), origin.SSA.Object().Name()+"("+strings.Join(args, ", ")+") }")
 }
 
-var declaredName = regexp.MustCompile(`^[\w./-]+\.\p{Lu}\w*$`)
+var declaredName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w./-]+\.\p{Lu}\w*$`) })
 
 // compiledName names a compiled function, and says whether it is one that a package declares and exports.
 func compiledName(fn reflect.Value) (name string, declared bool) {
 	name = runtime.FuncForPC(fn.Pointer()).Name()
-	return name, declaredName.MatchString(name) && !strings.Contains(name[strings.LastIndex(name, "/")+1:strings.LastIndex(name, ".")], ".")
+	return name, declaredName().MatchString(name) && !strings.Contains(name[strings.LastIndex(name, "/")+1:strings.LastIndex(name, ".")], ".")
 }
 
 // titleOf says which function fn is.

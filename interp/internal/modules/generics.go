@@ -7,13 +7,16 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sluice/sluice/interp/internal/library"
 	"github.com/sluice/sluice/interp/internal/source"
 )
 
 // declaresGeneric may match more than it should, which only has a package read from its source.
-var declaresGeneric = regexp.MustCompile(`(?m)^(func |type |\t)[\pL\pN_]+\[(\s*$|[\pL\pN_]+(, | [^-+<>/%&|]))`)
+var declaresGeneric = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(func |type |\t)[\pL\pN_]+\[(\s*$|[\pL\pN_]+(, | [^-+<>/%&|]))`)
+})
 
 // genericSource gives the files of a package that has generics, or else nil.
 func genericSource(p *listed) (files []string, err error) {
@@ -23,7 +26,7 @@ func genericSource(p *listed) (files []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		files, found = append(files, string(content)), found || declaresGeneric.Match(content)
+		files, found = append(files, string(content)), found || declaresGeneric().Match(content)
 	}
 	if !found || len(p.CgoFiles) > 0 {
 		return nil, nil

@@ -3,6 +3,7 @@ package split
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // takeQuery gives the text of a %sql command, of which first is on the command's own line, and
@@ -32,15 +33,19 @@ func takeQuery(first string, lines []string) (text string, taken int, open bool)
 var (
 	plainlyGo = regexp.MustCompile(`^(%[A-Za-z]|func |_\s*$|_\.|\w+(, \w+)* := |\w+(\.\w+)*\.[A-Z]\w*\()`)
 	// looksLikeQuery matches the start of a query. In Go, select takes a brace and no name is followed by another.
-	looksLikeQuery = regexp.MustCompile(`(?i)^\s*(select\s+[^{\s]|(from|with|pivot|unpivot)\s+['\pL])`)
+	looksLikeQuery = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^\s*(select\s+[^{\s]|(from|with|pivot|unpivot)\s+['\pL])`)
+	})
 	// lastWantsMore matches the end of SQL that cannot end there.
-	lastWantsMore = regexp.MustCompile(`(?i)([,(+\-/<>=|%]|\b(select|from|where|and|or|not|by|on|join|as|when|then|else|having|qualify|distinct))$`)
+	lastWantsMore = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)([,(+\-/<>=|%]|\b(select|from|where|and|or|not|by|on|join|as|when|then|else|having|qualify|distinct))$`)
+	})
 	// textOrComment matches SQL's strings, quoted names and comments, also one that is not closed.
 	textOrComment = regexp.MustCompile(`'[^']*'?|"[^"]*"?|--.*|/\*(?s:.*?)(?:\*/|\z)`)
 )
 
 func wantsMore(code string) bool {
-	return lastWantsMore.MatchString(code) || strings.Count(code, "(") > strings.Count(code, ")")
+	return lastWantsMore().MatchString(code) || strings.Count(code, "(") > strings.Count(code, ")")
 }
 
 // bareSQL gives SQL without its comments and with an x for whatever is quoted. quoted says that it ends within quotes.

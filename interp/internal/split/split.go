@@ -113,7 +113,7 @@ func parse(text string, start source.Place, program bool) (*Code, error) {
 	if first != nil {
 		offset := first.Pos.Offset - len(filePrefix)
 		message := first.Msg
-		if looksLikeQuery.MatchString(text) {
+		if looksLikeQuery().MatchString(text) {
 			message = "this is SQL, not Go; put %sql before it"
 		} else if offset >= len(text) {
 			message = "the code ends too soon"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
@@ -14,11 +15,13 @@ var mayStartFormula = [256]bool{'=': true, '+': true, '-': true, '@': true, ' ':
 
 // formula matches text that a spreadsheet would run. After = that is nearly anything. After +, - or @ it takes a call, a
 // reference to a cell, a sheet or a program, or arithmetic, none of which -5, @name, "- a note" or +49 (0)30 123-456 has.
-var formula = regexp.MustCompile(`^\s*(?:=[^=].*[\pL\d"]|=[\pL\d]|[-+@](?:` +
-	`(?:.*[-+*/^&=<>(,;@])?\s*[A-Za-z_][\w.]*(?:\(|\s+\(\s*(?:"|\$?[A-Z]{1,3}\$?\d))|` +
-	`[-+( ]*\$?[A-Z]{1,3}\$?\d{1,7}\)*(?:$|\s*[-+*/^&:=<>])|` +
-	`.*\|.*!|.*!\$?[A-Za-z]{1,3}\$?\d|` +
-	`[-+( ]*[\d.]+\)*\s*[+*^&]\s*[-(]*(?:\d|"|\$?[A-Z]{1,3}\$?\d)))`)
+var formula = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(?:=[^=].*[\pL\d"]|=[\pL\d]|[-+@](?:` +
+		`(?:.*[-+*/^&=<>(,;@])?\s*[A-Za-z_][\w.]*(?:\(|\s+\(\s*(?:"|\$?[A-Z]{1,3}\$?\d))|` +
+		`[-+( ]*\$?[A-Z]{1,3}\$?\d{1,7}\)*(?:$|\s*[-+*/^&:=<>])|` +
+		`.*\|.*!|.*!\$?[A-Za-z]{1,3}\$?\d|` +
+		`[-+( ]*[\d.]+\)*\s*[+*^&]\s*[-(]*(?:\d|"|\$?[A-Z]{1,3}\$?\d)))`)
+})
 
 func isFormula(text []byte) bool {
 	if len(text) < 2 || !mayStartFormula[text[0]] {
@@ -26,7 +29,7 @@ func isFormula(text []byte) bool {
 	}
 	// Most such text is a negative number or a telephone number.
 	isNumeric := text[0] != '=' && len(bytes.TrimLeft(text[1:], "0123456789 .,-/()")) == 0
-	return !isNumeric && formula.Match(text)
+	return !isNumeric && formula().Match(text)
 }
 
 // firstFormula returns the first row of a vector of text that has one, or -1.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/format/outline"
@@ -221,7 +222,7 @@ func (s *sample) spacedDelimiters() bool {
 
 var (
 	startsAsJSON = regexp.MustCompile(`^\s*(?:(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[|\[ ?(?:-?\d|")[^\n]*,[^\n]*[\d"] ?\]\r?(?:\n|$))`)
-	startsAsHTML = regexp.MustCompile(`^(?i)\s*<(?:!doctype html|html[\s>]|\?xml\s)`)
+	startsAsHTML = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)\s*<(?:!doctype html|html[\s>]|\?xml\s)`) })
 )
 
 // otherText says what a text is instead of CSV, or returns "".
@@ -230,7 +231,7 @@ func otherText(start []byte) string {
 	switch {
 	case startsAsJSON.Match(start):
 		return "this is JSON: use ReadJSON, or set Delimiter to read it as CSV all the same"
-	case startsAsHTML.Match(start):
+	case startsAsHTML().Match(start):
 		return "this is a web page or XML, and no table: if it was downloaded, look for a link to the raw file. ReadText reads its lines"
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/scalar"
 )
@@ -132,7 +133,7 @@ var (
 	// quantity matches text that starts with a number or ends in a year, such as "12 kg" and "März 2024".
 	quantity = regexp.MustCompile(`^\d|[ -](?:19|20)\d\d$`)
 	numerals = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
-	letters  = regexp.MustCompile(`[\pL\pM]+\.?`)
+	letters  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pM]+\.?`) })
 )
 
 // isWrittenLikeItsColumn reports a quantity or a date in no known form, above others with the same order of numbers and words.
@@ -141,7 +142,7 @@ func (c candidate) isWrittenLikeItsColumn(k int) bool {
 		return false
 	}
 	pattern := func(text []byte) string {
-		return string(letters.ReplaceAll(numerals.ReplaceAll(text, []byte("0")), []byte("a")))
+		return string(letters().ReplaceAll(numerals.ReplaceAll(text, []byte("0")), []byte("a")))
 	}
 	own, alike := pattern(c.text(k)), 0
 	for _, r := range c.body {
@@ -153,16 +154,18 @@ func (c candidate) isWrittenLikeItsColumn(k int) bool {
 }
 
 // unit matches text in brackets, text with a sign that only units have, and the commonest units.
-var unit = regexp.MustCompile(`^(?:[(\[].*[)\]]|[^#<>]*[%‰°=²³µ\p{Sc}].*|in .+|(?:1[ ,.]?)?000s?\b.*|\pL{1,4}\d?/\pL{1,4}\d?|` +
-	`[kmcnd]?[gmlLs][23]?|[thKVAWJN]|[kMG]?(?:Wh?|Hz|Pa|B)|hPa|m?bar|psi|pp[mb]|min|sec|mph|kph|ft|lbs?|ha|deg ?[CF]?|degrees?(?:_\w+)?|UTC|EUR|USD|GBP|CHF|JPY|` +
-	`(?i:percent|per cent|prozent|anzahl|number|count|index|persons|people|met(?:er|re)s|tonnes|tons|days|hours|years|seconds|dollars|euros?|units|pcs|thousands?|millions?|mio\.?|mill?\.))$`)
+var unit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[(\[].*[)\]]|[^#<>]*[%‰°=²³µ\p{Sc}].*|in .+|(?:1[ ,.]?)?000s?\b.*|\pL{1,4}\d?/\pL{1,4}\d?|` +
+		`[kmcnd]?[gmlLs][23]?|[thKVAWJN]|[kMG]?(?:Wh?|Hz|Pa|B)|hPa|m?bar|psi|pp[mb]|min|sec|mph|kph|ft|lbs?|ha|deg ?[CF]?|degrees?(?:_\w+)?|UTC|EUR|USD|GBP|CHF|JPY|` +
+		`(?i:percent|per cent|prozent|anzahl|number|count|index|persons|people|met(?:er|re)s|tonnes|tons|days|hours|years|seconds|dollars|euros?|units|pcs|thousands?|millions?|mio\.?|mill?\.))$`)
+})
 
 // isUnitsOf reports that this row gives the units of the typed columns that header has named.
 func (c candidate) isUnitsOf(header Row) bool {
 	units, words, labels := 0, 0, 0
 	for k := range c.columns {
 		text := c.text(k)
-		isUnit := len(text) > 0 && c.kind(k) != Missing && unit.Match(text)
+		isUnit := len(text) > 0 && c.kind(k) != Missing && unit().Match(text)
 		switch {
 		case !c.columns[k].typed():
 			if len(text) > 0 && !isUnit && c.kind(k) != Missing {

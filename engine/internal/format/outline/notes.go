@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -72,10 +73,12 @@ const notesWords = `(?:foot)?notes?|sources?|data source|legend|key|remarks?|que
 
 var (
 	// noteStart matches a footnote's mark, or a word that introduces a note.
-	noteStart = regexp.MustCompile(`^(?i:[*†‡©¹²³]+ ?\pL|# |[(\[]?(?:\d{1,2}|[a-z])[)\]] +\pL|\(\d+ \pL+\)$|copyright |[-_=*]{3,}$|` +
-		`(?:` + notesWords + `|stand|generated|exported|created|printed|downloaded|last updated?|updated)(?: \pL+| \d)? ?[:：]|` +
-		`(?:report )?(?:generated|exported|printed|downloaded) (?:on|at|by|from) |end of (?:report|file|data))`)
-	notesHeading = regexp.MustCompile(`^(?i:` + notesWords + `) ?[:：]?$`)
+	noteStart = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i:[*†‡©¹²³]+ ?\pL|# |[(\[]?(?:\d{1,2}|[a-z])[)\]] +\pL|\(\d+ \pL+\)$|copyright |[-_=*]{3,}$|` +
+			`(?:` + notesWords + `|stand|generated|exported|created|printed|downloaded|last updated?|updated)(?: \pL+| \d)? ?[:：]|` +
+			`(?:report )?(?:generated|exported|printed|downloaded) (?:on|at|by|from) |end of (?:report|file|data))`)
+	})
+	notesHeading = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:` + notesWords + `) ?[:：]?$`) })
 )
 
 func startsLikeNote(text []byte) bool {
@@ -92,7 +95,7 @@ func startsLikeNote(text []byte) bool {
 	case first[0]-'a' < 26 && !hasColon(text) && !strings.Contains("cop rep gen exp pri dow end", string(first[:])):
 		return false
 	}
-	return noteStart.Match(text)
+	return noteStart().Match(text)
 }
 
 func hasColon(text []byte) bool {
@@ -108,7 +111,7 @@ func (p Part) isRule() bool {
 }
 
 // isNotesHeading reports a row such as "Footnotes:", after which a row may look like data and be none.
-func isNotesHeading(r Row) bool { return r.Filled() == 1 && notesHeading.Match(r.text(r.lead())) }
+func isNotesHeading(r Row) bool { return r.Filled() == 1 && notesHeading().Match(r.text(r.lead())) }
 
 // hasData reports whether a row has what the body's rows have, and notes lack: a value in a column that is not of
 // words. A small number in the first column counts only if no other is typed, since a footnote has its number there.

@@ -4,15 +4,20 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"sync"
 )
 
 // A stand-in is what data has in place of a value: a bound such as <0.5, or a word such as "free".
 var (
-	bound = regexp.MustCompile(`^(?:(?:[<>]=?|[≤≥~≈±]|ca?\. ?|approx\.? ?) ?\p{Sc}?-?\d[\d.,]* ?[%\p{Sc}]?|\p{Sc}?-?\d[\d.,]* ?(?:\+|\*+|[†‡]|\(\pL\)))$`)
+	bound = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:(?:[<>]=?|[≤≥~≈±]|ca?\. ?|approx\.? ?) ?\p{Sc}?-?\d[\d.,]* ?[%\p{Sc}]?|\p{Sc}?-?\d[\d.,]* ?(?:\+|\*+|[†‡]|\(\pL\)))$`)
+	})
 
-	standInWord = regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|nil|void|trace|closed|cancell?ed|withheld|suppressed|confidential|refused|` +
-		`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|n\.? ?[ad]\.?|n/[dk]|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
-		`gratis|gratuite?|kostenlos|frei|unbekannt|k\. ?a\.|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
+	standInWord = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|nil|void|trace|closed|cancell?ed|withheld|suppressed|confidential|refused|` +
+			`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|n\.? ?[ad]\.?|n/[dk]|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
+			`gratis|gratuite?|kostenlos|frei|unbekannt|k\. ?a\.|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
+	})
 )
 
 // hasStandIns is for a first row in which all that stands out from the columns' values are stand-ins. The
@@ -23,9 +28,9 @@ func (c candidate) hasStandIns() (isData, inDoubt bool) {
 		text := c.text(k)
 		switch {
 		case !c.columns[k].namedBy(c.kind(k)):
-		case bound.Match(text):
+		case bound().Match(text):
 			bounds[string(text)], recurs = true, recurs || c.recurs(k)
-		case standInWord.Match(text):
+		case standInWord().Match(text):
 			words[string(text)], recurs = true, recurs || c.recurs(k)
 		case c.recurs(k):
 			words[string(text)] = true

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/scalar"
 )
@@ -175,12 +176,12 @@ func (f *Follower) judgeTotals(r Row) verdict {
 }
 
 var (
-	sumFormula = regexp.MustCompile(`^=\pL+\((?:\d+[,;])?\$?[A-Z]+\$?\d+:`)
-	duration   = regexp.MustCompile(`^\d+(?::\d\d){1,2}$`)
+	sumFormula = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^=\pL+\((?:\d+[,;])?\$?[A-Z]+\$?\d+:`) })
+	duration   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+(?::\d\d){1,2}$`) })
 )
 
-func isSumFormula(c Cell) bool { return sumFormula.Match(c.Text) }
-func isDuration(c Cell) bool   { return duration.Match(c.Text) }
+func isSumFormula(c Cell) bool { return sumFormula().Match(c.Text) }
+func isDuration(c Cell) bool   { return duration().Match(c.Text) }
 
 // followsTotals reports that the latest row is totals, or may be.
 func (f *Follower) followsTotals() bool {
