@@ -46,9 +46,10 @@ func (all words) qualifyLocals() {
 		start, end := all.bodyAfter(open)
 		locals := all.parametersAt(open)
 		for k := start; k < end; k++ {
-			if all[k].kind == token.DEFINE {
+			switch all[k].kind {
+			case token.DEFINE:
 				locals = slices.AppendSeq(locals, maps.Keys(all.assignedAt(k)))
-			} else if all[k].kind == token.VAR {
+			case token.VAR:
 				locals = append(locals, all.at(k+1).text)
 			}
 		}
