@@ -2,6 +2,7 @@ package filetest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -327,6 +328,34 @@ func TestTotalsAtAnyLength(t *testing.T) {
 				write(t, "top.csv", fmt.Sprintf("k,n\nJumla,%d\n%s", sum, &body))
 				expectCount(t, newEnv().ReadCSV("top.csv"), int64(rows))
 			}
+		}
+	}
+}
+
+func TestAmountsThatComeAgainAreNoSums(t *testing.T) {
+	inNewFolder(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	amounts := []string{"125.25", "-125.25", "250.5", "-250.5", "19.99", "-19.99", "1000", "-1000"}
+	for range 20 {
+		text := "k,n\n"
+		for i := range 200 {
+			text += fmt.Sprintf("payment %d,%s\n", i, amounts[random.IntN(len(amounts))])
+		}
+		write(t, "t.csv", text)
+		expectCount(t, newEnv().ReadCSV("t.csv"), 200)
+	}
+}
+
+func TestHugeMarksAreNoSums(t *testing.T) {
+	inNewFolder(t)
+	for _, huge := range []string{"9223372036854775807", "9.96921e36", "1.7976931348623157e308"} {
+		for _, pattern := range []string{"H 5 7 H", "H 5 7 2 H 3 H 4 9 H 1 H 8 H", "3 H -H 12.75 H 4 -H 57.25", "H H 41.5 17.25 H 63.75"} {
+			text, cells := "k,n\n", strings.Fields(strings.ReplaceAll(pattern, "H", huge))
+			for i, cell := range cells {
+				text += fmt.Sprintf("%c,%s\n", 'a'+i, cell)
+			}
+			write(t, "t.csv", text)
+			expectCount(t, newEnv().ReadCSV("t.csv"), int64(len(cells)))
 		}
 	}
 }

@@ -47,7 +47,8 @@ type Follower struct {
 
 // Follow returns the follower of a table that has so many columns.
 func (h Head) Follow(width int, o Options) *Follower {
-	return &Follower{options: o, header: h.header, width: width, columns: make(profiles, width), texts: make([]textProfile, width), sums: newSums(width), groups: newGroups(width)}
+	texts := make([]textProfile, width)
+	return &Follower{options: o, header: h.header, width: width, columns: make(profiles, width), texts: texts, sums: newSums(width), groups: newGroups(texts)}
 }
 
 // Done reports that no further row can change the outcome.

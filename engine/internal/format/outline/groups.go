@@ -57,11 +57,16 @@ func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, sco
 	}
 	exact := prove(r, figures, group, false)
 	others := max(0, exact.others-exact.rounded-keys)
-	score = exact.score() - others - walk
-	if exact.varied && score > min(others, 1) {
+	fresh := prove(r, freshFigures(r, figures, p.texts, p.own), group, false)
+	fresh.rounded = exact.rounded
+	score = fresh.score() - others - walk
+	if fresh.varied && others <= 3*exact.sums && score > min(others, 1) {
 		return firmMatch, score
 	}
 	if loose := prove(r, figures, group, true); loose.sums > max(0, loose.others-keys) || loose.sums > 0 && p.marks(r) {
+		if exact.sums > fresh.sums && !p.marks(r) {
+			return weakMatch, 0
+		}
 		return weakMatch, min(loose.terms-1, 1)
 	}
 	return noMatch, 0
@@ -69,6 +74,10 @@ func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, sco
 
 // A pattern is some rows that would be subtotals, and the evidence for that.
 type pattern struct {
+	// texts are those of the columns, which count a subtotal's own cells so many times by when it is weighed.
+	texts []textProfile
+	own   int
+
 	latest             *link
 	count, score, firm int
 	// mark has the words that their labels share, and that no row of data has had since the first.
@@ -150,8 +159,9 @@ type closing struct {
 	weak               int // the latest subtotals, which no firm one has borne out
 }
 
-func newClosing(width int) *closing {
-	return &closing{open: make([][2]tally, width), section: make([][2]tally, width), all: make([][2]tally, width)}
+func newClosing(texts []textProfile) *closing {
+	width := len(texts)
+	return &closing{pattern: pattern{texts: texts}, open: make([][2]tally, width), section: make([][2]tally, width), all: make([][2]tally, width)}
 }
 
 func (c *closing) fork() *closing {
@@ -220,6 +230,8 @@ func (c *closing) evidence() int {
 	switch score := c.pattern.evidence(); {
 	case c.openRows == 0:
 		return score + 1
+	case c.openRows > 4*c.longest && !c.isMarked():
+		return min(score-3, suspectGroups)
 	case c.openRows > c.longest:
 		return score - 3
 	default:
@@ -298,10 +310,10 @@ type groups struct {
 	sure     bool // earlier subtotals were plain to see
 }
 
-func newGroups(width int) groups {
-	g := groups{strict: newClosing(width)}
+func newGroups(texts []textProfile) groups {
+	g, width := groups{strict: newClosing(texts)}, len(texts)
 	for i := range g.openings {
-		g.openings[i] = opening{open: make([][2]tally, width), all: make([][2]tally, width)}
+		g.openings[i] = opening{pattern: pattern{texts: texts, own: 1}, open: make([][2]tally, width), all: make([][2]tally, width)}
 	}
 	return g
 }
@@ -342,7 +354,7 @@ func (g *groups) add(r Row, figures []figure, shapeOf func(Row) shape) {
 
 // restart is for totals that are plain to see. They sum up all the data so far, so none of that was a subtotal.
 func (g *groups) restart(all [][2]tally) {
-	g.strict, g.eager, g.sure = newClosing(len(all)), nil, true
+	g.strict, g.eager, g.sure = newClosing(g.strict.texts), nil, true
 	copy(g.strict.all, all)
 	g.openings[0].broken, g.openings[1].broken = true, true
 }
@@ -364,7 +376,8 @@ func (g *groups) justEnded() bool {
 func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 	c := g.strict
 	for _, other := range g.eager {
-		if other.openRows == 0 && other.evidence() > c.evidence() {
+		plausible := other.weak <= 2 || other.isMarked()
+		if other.openRows == 0 && plausible && other.evidence() > c.evidence() {
 			c = other
 		}
 	}
@@ -376,7 +389,7 @@ func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 		score = 0
 	}
 	// Only its label can tell a last group of one row and its subtotal from two equal rows of data.
-	totals, proven = c.totals(), count > 1 && (c.weak == 0 || c.isMarked())
+	totals, proven = c.totals(), count > 1 && (c.weak == 0 && c.openRows == 0 || c.isMarked())
 	for _, p := range []pattern{g.openings[0].finish(nil, nil), g.openings[1].finish(s.top, s.topFigures)} {
 		if p.evidence() > score {
 			totals, score, proven = p.totals(), p.evidence(), true

@@ -75,7 +75,7 @@ func (f *Follower) resemblesHeader(r Row) bool {
 // hasKnownText reports a row with some text that its column has had before.
 func (f *Follower) hasKnownText(r Row) bool {
 	for k := range f.texts {
-		if f.texts[k].has(r.text(k)) {
+		if f.texts[k].times(r.text(k)) > 0 {
 			return true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/crc32"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -21,7 +20,16 @@ type textProfile struct {
 	seen      []uint32 // a checksum of each text
 }
 
-func (p *textProfile) has(text []byte) bool { return slices.Contains(p.seen, crc32.ChecksumIEEE(text)) }
+// times counts the cells that have had this text.
+func (p *textProfile) times(text []byte) (n int) {
+	wanted := crc32.ChecksumIEEE(text)
+	for _, sum := range p.seen {
+		if sum == wanted {
+			n++
+		}
+	}
+	return n
+}
 
 // letterCase returns one bit: for text that starts with a small letter, is in capitals, starts with one, or has no case.
 func letterCase(text []byte) uint8 {
@@ -40,12 +48,13 @@ func (p *textProfile) add(text []byte) {
 	if len(text) == 0 {
 		return
 	}
+	p.seen = append(p.seen, crc32.ChecksumIEEE(text))
 	if isDigits(text) {
 		x, _ := figureOf(text)
 		p.nearYears = p.nearYears || 1000 <= x[0] && x[0] <= 4000 || 1000 <= x[1] && x[1] <= 4000
 		return
 	}
-	p.cases, p.seen = p.cases|letterCase(text), append(p.seen, crc32.ChecksumIEEE(text))
+	p.cases |= letterCase(text)
 	p.longest, p.mostWords = max(p.longest, len(text)), max(p.mostWords, countWords(text))
 	p.marked, p.colons = p.marked || startsLikeNote(text), p.colons || hasKey(text)
 }

@@ -43,8 +43,9 @@ func figureOf(text []byte) (figure, bool) {
 type tally struct {
 	sum, size    float64 // size is the sum of their magnitudes
 	most, latest float64
-	count, terms int // terms are those that are not 0
-	doublings    int // the latest terms that were each the sum of those before
+	peak, second float64 // the two greatest of those magnitudes
+	count, terms int     // terms are those that are not 0
+	doublings    int     // the latest terms that were each the sum of those before
 }
 
 func (t *tally) add(x float64) {
@@ -57,6 +58,7 @@ func (t *tally) add(x float64) {
 		t.doublings = 0
 	}
 	t.sum, t.size, t.most = t.sum+x, t.size+math.Abs(x), max(t.most, x)
+	t.peak, t.second = max(t.peak, math.Abs(x)), max(t.second, min(t.peak, math.Abs(x)))
 	t.count++
 	if x != 0 {
 		t.terms, t.latest = t.terms+1, x
@@ -65,6 +67,13 @@ func (t *tally) add(x float64) {
 
 // is reports that x is the sum, but for the rounding of floats.
 func (t *tally) is(x float64) bool { return t.terms > 0 && math.Abs(x-t.sum) <= 1e-11*t.size }
+
+// isSwamped reports that a huge term, such as a mark for no value, hides the others. Then x passes
+// for the sum merely by being that term again, or by being small where such terms cancel out.
+func (t *tally) isSwamped(x float64) bool {
+	noise := 1e-9 * t.size
+	return t.terms > 1 && (math.Abs(math.Abs(x)-t.peak) <= noise || x != 0 && math.Abs(x) <= noise)
+}
 
 // isNear is a quick test that every x passes which is the sum, or about it.
 func (t *tally) isNear(x float64) bool {
@@ -75,6 +84,7 @@ func (t *tally) isNear(x float64) bool {
 func (t *tally) plus(later tally) tally {
 	later.sum, later.size, later.most = later.sum+t.sum, later.size+t.size, max(later.most, t.most)
 	later.count, later.terms, later.latest = later.count+t.count, later.terms+t.terms, cmp.Or(later.latest, t.latest)
+	later.peak = max(later.peak, t.peak)
 	return later
 }
 
@@ -156,7 +166,7 @@ func (s *sums) belowTop() [][2]tally {
 	for k, figure := range s.topFigures {
 		for m, x := range figure {
 			if t := &below[k][m]; !math.IsNaN(x) && x != 0 {
-				t.sum, t.count, t.terms = t.sum-x, t.count-1, t.terms-1
+				t.sum, t.count, t.terms, t.peak = t.sum-x, t.count-1, t.terms-1, t.second
 			}
 		}
 	}

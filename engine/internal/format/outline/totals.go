@@ -73,7 +73,7 @@ func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof)
 				continue
 			}
 			isNumber = isNumber || x[m] != 0 || t.terms > 0
-			isSum = t.is(x[m]) && (labelled || !t.isProgression())
+			isSum = t.is(x[m]) && (labelled || !t.isProgression() && !t.isSwamped(x[m]))
 			if labelled {
 				unit := unitOf(r.text(k), m)
 				isSum = isSum || t.isAbout(x[m], unit)
@@ -104,6 +104,18 @@ func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof)
 		}
 	}
 	return p
+}
+
+// freshFigures returns those of a row without the ones that their columns have had more than own times. Where a few amounts
+// come again and again, as in a ledger, some add up to another sooner or later, however many digits they have.
+func freshFigures(r Row, figures []figure, texts []textProfile, own int) []figure {
+	fresh := slices.Clone(figures)
+	for k := range fresh {
+		if texts[k].times(r.text(k)) > own {
+			fresh[k] = figure{math.NaN(), math.NaN()}
+		}
+	}
+	return fresh
 }
 
 // score is the evidence of some sums. Each point makes a coincidence about ten times less likely.
@@ -170,6 +182,8 @@ func (f *Follower) judgeTotals(r Row) verdict {
 	case label == totalsAlone || label == totalsAmong:
 		return f.judgeLabelled(r, label, p)
 	case p.sums == 0 || p.terms < 2:
+		return notTotals
+	case s.ended == 0 && f.shape(r) == likeData && prove(r, freshFigures(r, s.figures, f.texts, 0), s.all, false).sums == 0:
 		return notTotals
 	}
 	return f.judgeUnlabelled(r, p)
@@ -247,7 +261,7 @@ func (f *Follower) finishTotals() []Part {
 		}
 	}
 	if s.top != nil && s.ended == 0 {
-		p := prove(*s.top, s.topFigures, s.belowTop(), false)
+		p := prove(*s.top, freshFigures(*s.top, s.topFigures, f.texts, 1), s.belowTop(), false)
 		if p.terms > 1 && p.score() >= 5 && (p.terms > 2 || p.sums > 1) {
 			return append(f.parts, partOf(Totals, *s.top))
 		}
