@@ -77,6 +77,12 @@ func (s *Scope) windowCall(tree *syntax.Call) (*expr.Expr, error) {
 
 // addWindow returns the result of a window function, which is checked now and computed later.
 func (s *Scope) addWindow(w windowCall) (*expr.Expr, error) {
+	fn := window.Lookup(w.Func)
+	for i, arg := range w.Args {
+		if fn.HasNumberAt(i) && arg.Untyped && arg.IsNullConstant() {
+			w.Args[i] = expr.Null(column.Int64Type)
+		}
+	}
 	trial := &Rows{Step: s.rows.Step}
 	checked, err := typed(w.Call, trial, func(l *plan.Layout, c plan.Call) (*column.Type, error) {
 		return window.ResultType(l.AddWindow(c), l.Schema)
@@ -89,7 +95,7 @@ func (s *Scope) addWindow(w windowCall) (*expr.Expr, error) {
 			w.Args[i] = expr.Null(arg.Type)
 		}
 	}
-	if last := len(w.Args) - 1; window.Lookup(w.Func).HasNumberAt(last) && w.Args[last].Kind == expr.Constant {
+	if last := len(w.Args) - 1; fn.HasNumberAt(last) && w.Args[last].Kind == expr.Constant {
 		w.Args, w.Params = w.Args[:last], []any{plainValue(w.Args[last].Value, 0)} // so it is not sorted along with the rows
 	}
 	w.Column = checked.Column
