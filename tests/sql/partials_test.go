@@ -35,6 +35,7 @@ func TestAggregatesAheadOfJoins(t *testing.T) {
 		"left join buyers using (buyer) group by given, family, shop",
 		"join buyers on sales.buyer = buyers.buyer and age <> shop group by given, family",
 		"left join buyers using (buyer) where age is null or age <> shop group by given, upper(family), given || 'x'",
+		"join (select *, given as alias from buyers) using (buyer) group by given, alias, family",
 		"join buyers using (buyer) group by rollup (family, given, age)",
 		"join buyers using (buyer) group by cube (family, given, shop)",
 		"join buyers using (buyer) where age > 100 group by rollup (family, given)",

@@ -95,9 +95,9 @@ func (s *scope) Merge(n *plan.Node, op plan.Merge) (plan.Rows, error) {
 	if err != nil {
 		return nil, within(n, err)
 	}
-	var l plan.Layout
-	l.AddAll(slices.Concat(plan.ExprsOf(op.Keys), op.States))
-	if err := s.drainInto(n, 0, &l, aggregator.PartialWriter); err != nil {
+	// States are known by their places, so a column that serves as two keys comes twice.
+	partial := plan.Layout{Refs: slices.Concat(plan.ExprsOf(op.Keys), op.States)}
+	if err := s.drainInto(n, 0, &partial, aggregator.PartialWriter); err != nil {
 		return nil, err
 	}
 	groups := column.Parts(1, func(_ int, emit push) error { return aggregator.Export(emit) })
