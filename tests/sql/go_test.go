@@ -150,6 +150,16 @@ func TestQueriesFollowAWiderType(t *testing.T) {
 	wantRows(t, engine.NewLocalEnvironment(), "pivot 'late.csv' on n using sum(n)", "0.5 | 1048576")
 }
 
+// A join offers its keys to the scans below it. That must not take its match from a row of another join.
+func TestJoinKeysMakeNoMissingValues(t *testing.T) {
+	t.Chdir(t.TempDir())
+	env := engine.NewLocalEnvironment()
+	succeed(t, env.SQL("from range(100) t(id)").WriteParquet("ids.parquet"))
+	wantRows(t, env, `select sum(n) from range(3) few(id) join (
+		select id, coalesce(id::varchar, 'none')::int n
+		from (select (select id from 'ids.parquet' where id = i) id from range(100) t(i))) using (id)`, "3")
+}
+
 func TestSeriesAreNotHeld(t *testing.T) {
 	env := sampleEnvironment(t, engine.Configuration{"sluice.memory-limit": "4MB"})
 	wantRows(t, env, "select count(*), max(i) from range(1e7) i", "10000000 | 9999999")

@@ -60,6 +60,9 @@ func originOf(n *plan.Node, id expr.ID) (*plan.Node, expr.ID) {
 			if op.AsOf == nil && slices.Contains(plan.IDs(n.Inputs[1].Columns), id) {
 				below = 1
 			}
+			if op.MayLack(below) { // rows would lose their matches, and go on with missing values instead
+				return n, id
+			}
 		}
 		if below < 0 || !slices.Contains(plan.IDs(n.Inputs[below].Columns), belowID) {
 			break
