@@ -141,7 +141,7 @@ func TestDeepRecursion(t *testing.T) {
 	}
 }
 
-func TestSharedWritesActAsAPlainLoop(t *testing.T) {
+func TestSharedWritesRunSequentially(t *testing.T) {
 	for _, native := range []string{"off", "always"} {
 		for _, parallelism := range []string{"1", "8"} {
 			t.Run(native+"/"+parallelism, func(t *testing.T) {
