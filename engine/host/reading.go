@@ -10,7 +10,7 @@ type Reader interface {
 	// It reads none if the job must run sequentially, since those variables may then change.
 	Read(code Code, library Library) []*Reading
 
-	// ReadWith reads one function of a job that need not run like a plain loop. Its last parameters have these values.
+	// ReadWith reads one function of a job that need not run sequentially. Its last parameters have these values.
 	ReadWith(fn reflect.Value, last []reflect.Value, library Library) *Reading
 }
 

@@ -86,7 +86,7 @@ func (e *execution) run(ctx context.Context) error {
 	return nil
 }
 
-// checkCallback refuses a Scan that the embedded executor would run as a plain loop, since a cluster would give other rows.
+// checkCallback refuses a Scan that the embedded executor would run sequentially, since a cluster would give other rows.
 func (e *execution) checkCallback(ctx context.Context, roots []*plan.Node) error {
 	session, ok := e.job.Host.(host.Session)
 	if !ok || e.job.Callback == nil {
