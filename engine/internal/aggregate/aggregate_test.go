@@ -193,6 +193,33 @@ func TestFloatsAreExact(t *testing.T) {
 	}
 }
 
+// Stretches that lie on the grid alternate with some that outgrow it, or have bits below it.
+func TestFloatSumsOfFewGroups(t *testing.T) {
+	const groups, stretch = 7, 3000
+	for seed := range uint64(20) {
+		run := optest.NewRun(t, seed, 0)
+		r := run.Rand
+		values, ids, want := make([]float64, 12*stretch), make([]int32, 12*stretch), make([]big.Float, groups)
+		var centre, spread int
+		for i := range values {
+			if i%stretch == 0 {
+				centre, spread = []int{0, 0, 9, 40, -950, 950}[r.IntN(2+int(seed)%5)], []int{1, 15, 22}[r.IntN(3)]
+			}
+			values[i], ids[i] = math.Ldexp(r.Float64()-0.4, centre+r.IntN(2*spread)-spread), r.Int32N(groups)
+			sum := want[ids[i]].SetPrec(2400)
+			sum.Add(sum, big.NewFloat(values[i]))
+		}
+		b := &column.Batch{Len: len(values), Cols: []*column.Vector{column.FromFloats(values)}}
+		got, err := aggregate.OfGroups(run.Space, of("sum"), column.Schema{{Type: column.Float64Type}}, b, ids, groups)
+		run.OK(err)
+		for g := range want {
+			if sum, _ := want[g].Float64(); got.Floats[g] != sum {
+				t.Errorf("seed %d, group %d: got %v, want %v", seed, g, got.Floats[g], sum)
+			}
+		}
+	}
+}
+
 func TestLongFloatSumOutgrowsItsWords(t *testing.T) {
 	values := append([]float64{0x1p-30}, slices.Repeat([]float64{0.1, 4.7, 10.2}, 100_000)...)
 	values = append(values, -0x1p-30)

@@ -13,6 +13,7 @@ type floatSum struct {
 	cells[floatTotal]
 	fetched int64
 	rests   remainders
+	grid    grid
 }
 
 type floatTotal struct {
@@ -24,16 +25,19 @@ func (s *floatSum) size() int64             { return 32*int64(cap(s.of)) + s.res
 func (s *floatSum) partial() []*column.Type { return []*column.Type{column.BytesType} }
 
 func (s *floatSum) add(rows *column.Batch, ids []int32) {
-	values := rows.Cols[0].Floats[:len(ids)]
-	totals := s.of
+	values, totals := rows.Cols[0].Floats, s.of
 	s.fetched = fetch(len(totals), ids, func(g int32) int64 { return totals[g].n })
-	for len(ids) > 0 {
-		var done int
-		if len(totals) == 1 {
-			done = totals[0].addNearby(values)
-		} else {
-			done = addNearby(totals, ids, values)
+	for from := 0; from < len(ids); from += gridValues {
+		to := min(from+gridValues, len(ids))
+		if !s.addOnGrid(values[from:to], ids[from:to]) {
+			s.addEach(values[from:to], ids[from:to])
 		}
+	}
+}
+
+func (s *floatSum) addEach(values []float64, ids []int32) {
+	for len(ids) > 0 {
+		done := addNearby(s.of, ids, values)
 		if done == len(ids) {
 			return
 		}
@@ -61,31 +65,6 @@ func addNearby(totals []floatTotal, ids []int32, values []float64) int {
 		total.addShifted(int64(word&(1<<fractionBits-1)|1<<fractionBits)^sign-sign, shift)
 	}
 	return len(ids)
-}
-
-// addNearby is the function for one group.
-func (t *floatTotal) addNearby(values []float64) int {
-	const most = 1 << 9 // so many terms cannot overflow a sum that is not full
-	low, high, base := t.low, uint64(t.high), exponentBias+uint32(t.exp)
-	i := 0
-	for end := min(len(values), most); i < end && !t.full(); i++ {
-		word := math.Float64bits(values[i])
-		if word == 0 {
-			continue
-		}
-		exp := uint32(word >> fractionBits & exponentMask)
-		shift := exp - base
-		if shift >= 64 || exp-1 >= exponentMask-1 {
-			break
-		}
-		sign := int64(word) >> 63
-		m := int64(word&(1<<fractionBits-1)|1<<fractionBits) ^ sign - sign
-		var carry uint64
-		low, carry = bits.Add64(low, uint64(m)<<shift, 0)
-		high, _ = bits.Add64(high, uint64(m>>1>>(63-shift)), carry)
-	}
-	t.low, t.high, t.n = low, int64(high), t.n+int64(min(i+1, len(values)))
-	return i
 }
 
 func (s *floatSum) step(args []*column.Vector, i int, sign int64) {

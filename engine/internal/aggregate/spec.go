@@ -10,7 +10,7 @@
 //	spec.go        a call of one
 //	state.go       what a state is; counts, extremes and bits
 //	sum.go         sums of integers and decimals
-//	float.go       sums and moments of floats, on the exact arithmetic of exact.go
+//	float.go       sums and moments of floats, on the exact arithmetic of exact.go and grid.go
 //	pick.go        states that keep one row
 //	bag.go         states that keep every value, and sort on disk if they must
 //	seal.go        their answers, with fold.go and quantile.go

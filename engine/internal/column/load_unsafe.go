@@ -36,7 +36,8 @@ func (s Slots) Field(f Field) Slots {
 	return s
 }
 
-func (s Slots) at(i int) unsafe.Pointer { return unsafe.Add(s.Base, uintptr(i)*s.Stride) }
+// at takes a pointer, since loops would otherwise copy the struct for each variable.
+func (s *Slots) at(i int) unsafe.Pointer { return unsafe.Add(s.Base, uintptr(i)*s.Stride) }
 
 // Value returns variable i. It can be set, even if it is a lower-case field.
 func (s Slots) Value(i int) reflect.Value { return reflect.NewAt(s.Type, s.at(i)).Elem() }
@@ -122,9 +123,9 @@ func loadInts(src Slots, n int) []int64 {
 }
 
 func widen[From integer | float32 | float64, To int64 | float64](src Slots, n int) []To {
-	out := make([]To, n)
+	out, base, stride := make([]To, n), src.Base, src.Stride
 	for i := range out {
-		out[i] = To(*(*From)(src.at(i)))
+		out[i] = To(*(*From)(unsafe.Add(base, uintptr(i)*stride)))
 	}
 	return out
 }

@@ -133,8 +133,9 @@ func storeNumbers(v *Vector, dst Slots) {
 }
 
 func narrow[To integer | float32 | float64, From int64 | float64](values []From, dst Slots) {
+	base, stride := dst.Base, dst.Stride
 	for i, x := range values {
-		*(*To)(dst.at(i)) = To(x)
+		*(*To)(unsafe.Add(base, uintptr(i)*stride)) = To(x)
 	}
 }
 

@@ -273,7 +273,7 @@ func (t *Table) cover(v *column.Vector) bool {
 	if t.dense == nil {
 		t.base, top, t.low, t.high = low, low, low, high
 	}
-	t.low, t.high, t.scattered = min(t.low, low), max(t.high, high), high-low > 1<<18
+	t.low, t.high, t.scattered = min(t.low, low), max(t.high, high), high-low > 1<<20
 	if low >= t.base && high < top {
 		return true
 	}
