@@ -227,7 +227,7 @@ func (g *generator) shortForm(t table, s scope) table {
 		"(select * exclude (n, b), n as b from %[1]s full join (select a, id as n from %[3]s) using (a))",
 		"(select * exclude (b), count(*) as b from %[1]s group by all)",
 		"(select * exclude (k) from (unpivot (select *, %[2]s as c from %[1]s) on b, c into name k value b))",
-		"(select * exclude (p, q), p - q as b from (pivot %[1]s on b in (1 as p, 2 as q) using count(*)))",
+		"(select * exclude (ones, twos), ones - twos as b from (pivot %[1]s on b in (1 as ones, 2 as twos) using count(*)))",
 		"(from %[1]s order by id limit (select count(*) // 2 from %[3]s) offset 1)",
 		"(from %[1]s union all by name select a, id from %[3]s)",
 	), t.text, value, other)
