@@ -85,6 +85,7 @@ func (s *floatSum) export(groups []int32) []*column.Vector {
 
 func (s *floatSum) merge(cols []*column.Vector, ids []int32) {
 	v, ids := present(cols[0], ids)
+	s.fetched = fetch(len(s.of), ids, func(g int32) int64 { return s.of[g].n })
 	for i, g := range ids {
 		n, data := readVarint(v.Bytes(i))
 		s.of[g].n += n

@@ -95,11 +95,17 @@ func (s *intSum) add(rows *column.Batch, ids []int32) {
 		}
 		totals[0] = intTotal{low, int64(high), totals[0].n + int64(len(ids))}
 	default:
-		s.fetched = fetch(len(totals), ids, func(g int32) int64 { return totals[g].n })
+		s.fetchTotals(ids)
 		for i, g := range ids {
 			totals[g].add(uint64(values[i]), values[i]>>63&sign, 1)
 		}
 	}
+}
+
+// fetchTotals reads both ends of each, since one may lie across two lines of the cache.
+func (s *intSum) fetchTotals(ids []int32) {
+	totals := s.of
+	s.fetched = fetch(len(totals), ids, func(g int32) int64 { return int64(totals[g].low) + totals[g].n })
 }
 
 func (s *intSum) addRow(g int32, v *column.Vector, i int, sign int64) {
@@ -139,6 +145,7 @@ func (s *intSum) export(groups []int32) []*column.Vector {
 }
 
 func (s *intSum) merge(cols []*column.Vector, ids []int32) {
+	s.fetchTotals(ids)
 	for i, g := range ids {
 		if cols[0].IsNull(i) {
 			continue
