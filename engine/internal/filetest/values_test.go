@@ -99,6 +99,7 @@ func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
 		"1 204 / 776":            {0, "a int | 1204"},
 		"1 204 / 9,5":            {0.0, "a float64 | 1204"},
 		"2024-03-25 / 3/26/2023": {"", `a string | "3/26/2023"`},
+		"10:15 PM / 09:30 AM":    {"", `a string | "10:15 PM"`},
 		"9% / 0.5":               {0.0, "a float64 | 0.5"},
 		"9,5 / 10.5":             {"", `a string | "9,5"`},
 	} {
@@ -109,6 +110,10 @@ func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
 		expect(t, read(nil), "error: …Types")
 		expect(t, read(map[string]any{"a": c.sample}), c.want)
 	}
+	inNewFolder(t, "t.csv", lines("padded,bare / 09:30,9:30 / 10:15,10:15"))
+	expect(t, newEnv().ReadCSV("t.csv").Max("padded"), `padded string | "10:15"`)
+	expect(t, newEnv().ReadCSV("t.csv").Max("bare"), "error: …::interval")
+	expect(t, newEnv().ReadCSV("t.csv").OrderBy("bare::interval desc").First(1).Select("bare"), `bare string | "10:15"`)
 	inNewFolder(t, "t.csv", lines("k,phone / a,912 345 678 / b,600 111 222"))
 	expect(t, newEnv().ReadCSV("t.csv").Max("phone"), `phone string | "912 345 678"`)
 }

@@ -1,9 +1,12 @@
 package scalar
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/bits"
+	"regexp"
+	"sync"
 )
 
 // Kind is a guessed type.
@@ -64,13 +67,15 @@ type Guess struct {
 	NotSpaced bool
 	// NotDates says that some value is no date in any layout.
 	NotDates bool
+	// Unpadded says that some value is a clock time that does not sort as text, and NotClocks that some is no clock time.
+	Unpadded, NotClocks bool
 }
 
 // Seen reports whether any value has been added that is not missing.
 func (g *Guess) Seen() bool { return g.Fits+g.Misfits > 0 }
 
 // Hopeless reports that the column is text, and that more values would tell nothing.
-func (g *Guess) Hopeless() bool { return g.Misfits > 64+g.Fits }
+func (g *Guess) Hopeless() bool { return g.Misfits > 64+g.Fits && g.NotClocks }
 
 // Add takes a value into account.
 func (g *Guess) Add(text []byte, c *Conventions) {
@@ -91,6 +96,9 @@ func (g *Guess) Add(text []byte, c *Conventions) {
 	g.NotDates = g.NotDates || fits&(asNumber|asBool) != 0
 	if fits&asNumber == 0 && !g.NotSpaced {
 		g.addSpaced(text)
+	}
+	if !g.NotClocks {
+		g.addClock(text, fits)
 	}
 	if fits == 0 {
 		g.Misfits++
@@ -115,6 +123,20 @@ func (g *Guess) addSpaced(text []byte) {
 	var n Number
 	g.NotSpaced = !n.Parse(text, Point) || !n.Spaced || text[0] == '+'
 	g.Spaced |= 1 << min(n.Digits, 31)
+}
+
+var clock = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d+):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?( ?[AaPp][Mm])?$`)
+})
+
+// addClock notes a value such as 9:30. That stays text, since it may be a time of day, or minutes and seconds.
+func (g *Guess) addClock(text []byte, fits kinds) {
+	var parts [][]byte
+	if fits == 0 && bytes.IndexByte(text, ':') > 0 {
+		parts = clock().FindSubmatch(text)
+	}
+	g.NotClocks = parts == nil
+	g.Unpadded = !g.NotClocks && (g.Unpadded || len(parts[1]) != 2 || len(parts[2]) > 0)
 }
 
 // ProvenMark returns the decimal mark of a column of numbers, if one of them can be read in no other way, or else 0.
@@ -214,6 +236,8 @@ func (g *Guess) Decide(c *Conventions, styles ...Style) Reading {
 		r = g.asGuessedNumber(c, styles)
 	case !g.NotDates && g.Fits > 0:
 		r.Doubt = "its dates are in several layouts: parse them with try_strptime()"
+	case g.Unpadded:
+		r.Doubt = "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
 	case !g.NotSpaced && (g.Fits > 0 || bits.OnesCount32(g.Spaced) > 1): // codes would be all of one length
 		r.Doubt = "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
 	case g.Fits > 0 && !g.NotNumbers && g.asGuessedNumber(c, styles).Kind != Text:
