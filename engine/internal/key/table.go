@@ -20,7 +20,7 @@ type Table struct {
 	base  int64
 	// The range of the keys in dense.
 	low, high int64
-	scattered bool // whether the latest batch with new keys lay all over a long array
+	spread    int64 // the range of the latest batch that had new keys
 
 	reserved int
 	packs    bool // whether keys of several columns are packed where they fit; the first ones decide
@@ -47,14 +47,15 @@ func (t *Table) Reset() {
 	t.keys.Reset()
 	clear(t.slots)
 	t.memo.axes = nil
-	t.dense, t.low, t.high = nil, 0, 0
+	t.dense, t.low, t.high, t.spread = nil, 0, 0, 0
 }
 
 // Reserve empties the table, and prepares it for about n keys that are spread wide.
 // The keys that it had stay as they are.
 func (t *Table) Reserve(n int) {
 	t.keys = &column.Batch{Cols: slices.Clone(t.keys.Cols)}
-	t.dense, t.low, t.high, t.memo.axes, t.reserved = nil, 0, 0, nil, n
+	t.dense, t.low, t.high, t.spread = nil, 0, 0, 0
+	t.memo.axes, t.reserved = nil, n
 	if size := max(minSlots, 1<<bits.Len(uint(2*n-n/8))); size <= len(t.slots) && len(t.slots) <= 2*size {
 		clear(t.slots)
 	} else {
@@ -66,14 +67,14 @@ func (t *Table) Reserve(n int) {
 }
 
 // Local reports whether the table is an array by key, of which a batch touches a short stretch. That is fast at any size.
-func (t *Table) Local() bool { return t.slots == nil && !t.scattered }
+func (t *Table) Local() bool { return t.slots == nil && t.spread <= 1<<20 }
 
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.keys.Len }
 
 // Room returns how many keys to make room for in an array by id that has become too short.
-// Doubling would copy such an array many times over while a known range of keys fills up.
-func (t *Table) Room() int { return max(t.Len(), t.reserved, min(int(t.high-t.low+1), 16*t.Len())) }
+// Doubling would copy such an array many times over while keys that come at random fill their range.
+func (t *Table) Room() int { return max(t.Len(), t.reserved, min(int(t.spread), 16*t.Len())) }
 
 // Keys returns the keys by id. The batch is the table's own, and grows with it.
 func (t *Table) Keys() *column.Batch { return t.keys }
@@ -273,7 +274,7 @@ func (t *Table) cover(v *column.Vector) bool {
 	if t.dense == nil {
 		t.base, top, t.low, t.high = low, low, low, high
 	}
-	t.low, t.high, t.scattered = min(t.low, low), max(t.high, high), high-low > 1<<20
+	t.low, t.high, t.spread = min(t.low, low), max(t.high, high), high-low+1
 	if low >= t.base && high < top {
 		return true
 	}
@@ -339,7 +340,7 @@ func (t *Table) findDense(v *column.Vector, ids []int32) (all bool) {
 func (t *Table) leaveDense() {
 	keys := t.keys
 	t.keys = &column.Batch{Cols: []*column.Vector{column.New(keys.Cols[0].Type, keys.Len)}}
-	t.low, t.high = 0, 0
+	t.low, t.high, t.spread = 0, 0, 0
 	t.dense, t.slots = nil, make([]fingerprint, minSlots)
 	t.Insert(keys, nil)
 }

@@ -113,9 +113,9 @@ func tune(budget *Budget, before int64) (restore func()) {
 // amount for each core while it is small. Columns hold no pointers, so a large heap
 // of them is cheap to collect often. What was there before the job may not be.
 func growthPercent(live, before int64) int {
-	const perCore, smallestHeap = 24 << 20, 4 << 20
+	const perCore, smallestHeap = 14 << 20, 4 << 20
 	live = max(live, smallestHeap)
-	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/5, before) / live)
+	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/8, before) / live)
 }
 
 // liveHeap returns what the last collection found alive.

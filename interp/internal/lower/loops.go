@@ -68,3 +68,6 @@ func (l loops) leadsBack(from, to *ssa.BasicBlock) bool { return l.finished[to] 
 func (l loops) leaves(from, to *ssa.BasicBlock) bool {
 	return slices.ContainsFunc(l.all, func(loop *Loop) bool { return loop.Holds[from] && !loop.Holds[to] })
 }
+
+// HasLoops reports whether the function has any.
+func (f *Function) HasLoops() bool { return len(findLoops(f.SSA).all) > 0 }

@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ const (
 	slowSteps = 1 << 23
 )
 
-// longCell is how long a cell runs before the cache is searched, so that loading is over before its loops begin.
+// longCell is how long a cell with loops runs before the cache is searched, so that loading is over before they begin.
 const longCell = 10 * time.Millisecond
 
 // A Cell compiles all the code of one cell, once any of it is hot. So a cell with several
@@ -54,7 +55,8 @@ func (c *Compiler) Commit(program *lower.Program) *Cell {
 
 // Run runs the cell's statements, on a goroutine of the runtime's.
 func (c *Cell) Run() {
-	if c.Mode == Auto {
+	hasLoops := func(code *rt.Code) bool { return lower.OriginOf(code).HasLoops() }
+	if c.Mode == Auto && slices.ContainsFunc(c.program.Codes, hasLoops) {
 		defer time.AfterFunc(longCell, func() { c.searched() }).Stop()
 	}
 	c.program.Run()
