@@ -34,7 +34,7 @@ func agree(ours, theirs io.Reader) error {
 }
 
 func sameField(a, b string) bool {
-	if a == b || strings.Replace(b, " ", "T", 1)+"Z" == a {
+	if a == b || strings.Replace(b, " ", "T", 1) == a {
 		return true
 	}
 	x, errX := strconv.ParseFloat(a, 64)

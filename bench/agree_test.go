@@ -6,7 +6,7 @@ import (
 )
 
 func TestAgree(t *testing.T) {
-	const ours = "a,0.30000000000000004,2025-01-02T03:04:05Z\nb,1,x\n"
+	const ours = "a,0.30000000000000004,2025-01-02T03:04:05\nb,1,x\n"
 	for theirs, want := range map[string]bool{
 		"a,0.3,2025-01-02 03:04:05\nb,1.0,x\n":  true,
 		"a,0.31,2025-01-02 03:04:05\nb,1.0,x\n": false,
