@@ -6,10 +6,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // scans are the jobs that stream their input through a function of the user's.
@@ -72,19 +70,24 @@ func mustAgree(job string, samples ...sample) {
 	}
 }
 
-// novel changes a script's functions, but not what they do, so that no cached plugin serves.
-func novel(code string) string {
-	return regexp.MustCompile(`func[^{\n]*\{`).ReplaceAllString(code, fmt.Sprintf("$0 _ = uint64(%d);", time.Now().UnixNano()))
+// cold runs a script with nothing in the plugin cache. The go command keeps its own.
+func (b *bench) cold(code string) sample {
+	empty := must(os.MkdirTemp(b.dir, "cache-"))
+	defer os.RemoveAll(empty)
+	check(os.Setenv("GOCACHE", output("go", "env", "GOCACHE")))
+	defer os.Setenv("XDG_CACHE_HOME", os.Getenv("XDG_CACHE_HOME"))
+	check(os.Setenv("XDG_CACHE_HOME", empty))
+	return b.run(b.data, nil, code)
 }
 
 func (b *bench) compareVariants() {
-	heading("Other ways to run the scans", "Job", "Cached plugin s", "New function s", "Added s", "One core s", "Parallelism 1 s", "Parallelism 2 s", "Speed-up on one core", "Speed-up on parallelism 1", "`--native off` s (one run)")
+	heading("Other ways to run the scans", "Job", "Cached plugin s", "Empty cache s", "Added s", "One core s", "Parallelism 1 s", "Parallelism 2 s", "Speed-up on one core", "Speed-up on parallelism 1", "`--native off` s (one run)")
 	for _, job := range b.chosen(scans) {
 		b.warm(job)
 		code := b.script(job)
 		m := b.alternate(
 			func() sample { return b.run(b.data, nil, code) },
-			func() sample { return b.run(b.data, nil, novel(code)) },
+			func() sample { return b.cold(code) },
 			func() sample { return b.run(b.data, nil, code, "--parallelism", "1") },
 			func() sample { return b.run(b.data, nil, code, "--parallelism", "2") },
 			func() sample { // At parallelism 1 alone, the collector still has the other cores.
