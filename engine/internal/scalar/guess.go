@@ -43,7 +43,7 @@ const (
 )
 
 // A Guess sums up the values of a column that have been seen. Values only ever rule
-// readings out, so a guess that widens will settle. The zero Guess has seen nothing.
+// readings out, so a guess can widen only a few times. The zero Guess has seen nothing.
 type Guess struct {
 	RuledOut kinds
 	// Evidence is gathered from the values that are numbers or dates, even among
@@ -217,7 +217,7 @@ type Reading struct {
 	// Date reports times without a clock, and Instant those that have a zone.
 	Date, Instant bool
 
-	// Doubt, if not empty, says how the values are ambiguous, and how the user can settle that.
+	// Doubt, if not empty, says how the values are ambiguous, and how the user can resolve that.
 	Doubt string
 }
 

@@ -1,7 +1,8 @@
 // Package scalar turns single values into text and back, for every text format.
 //
-// number.go, amount.go, bool.go, time.go and layout.go parse, and format.go writes. guess.go
-// works out from many values which type a column has, and style.go how its numbers are written.
+// number.go, amount.go, time.go and layout.go parse, with fast paths in plain.go. bool.go reads bools and
+// the words for a missing value, and format.go writes. guess.go works out from many values which type
+// a column has, and style.go how its numbers are written.
 // Parsers take bytes that they never keep, and report only whether the text fits: callers know the place.
 package scalar
 

@@ -55,12 +55,12 @@ const (
 // mostDigits is what a decimal holds.
 const mostDigits = decimal.MaxDigits
 
-// A Style gathers how the numbers of one column of one file are written. Nothing
-// else has a say in that, but the file's dialect and the user.
+// A Style gathers how the numbers of one column of one file are written. Only
+// those numbers, the file's dialect and the user decide that.
 type Style struct {
 	// Delimiter is the file's, or 0. Those who write a decimal comma put semicolons between fields.
 	Delimiter byte
-	// Points says that this file's writer does not. That only ever lets a value such as 1.125 be what it says.
+	// Points says that the file's first rows have decimal points, whatever its delimiter. A value such as 1.125 then has one too.
 	Points bool
 	// Point and Comma are what is known under each decimal mark.
 	Point, Comma Extent

@@ -2,6 +2,7 @@
 //
 // A [Parser] reads (cell.go, time.go), and an [Order] tells apart the times of the hour that a zone
 // repeats (order.go). explain.go words what was decided or refused, and format.go writes values.
+// types.go and zone.go hold the options Types and Location in forms that survive encoding/gob.
 package cell
 
 import (
@@ -60,7 +61,7 @@ func (p *Parser) in(zone *time.Location) *Parser {
 	return p
 }
 
-// Declared returns the parser for a type that the user chose. The guess settles
+// Declared returns the parser for a type that the user chose. The guess decides
 // the decimal mark and the order of day and month, and the error says if it cannot.
 func Declared(t *column.Type, g *scalar.Guess, c *scalar.Conventions, zone *time.Location) (*Parser, error) {
 	p := &Parser{Type: t}

@@ -70,13 +70,12 @@ func Doubt(name string, r scalar.Reading) string {
 
 // Note says in a few words what a guess decided, where the type alone does not tell. Numbers are described as g.Style has them.
 func Note(g *scalar.Guess, r scalar.Reading) string {
-	var n scalar.Number
 	switch {
 	case r.Doubt != "":
 		return "text, since " + r.Doubt
 	case !g.Seen():
 		return "no values seen"
-	case r.Kind == scalar.Text && n.Parse([]byte(g.Example), scalar.Point) && (n.Code || n.Digits > 15):
+	case r.Kind == scalar.Text && isCode(g.Example):
 		return fmt.Sprintf("text, to keep the digits of %q", g.Example)
 	case r.Kind == scalar.Text && Spoiled(g):
 		return fmt.Sprintf("text, because of the value %q", g.Example)
@@ -102,7 +101,11 @@ func Note(g *scalar.Guess, r scalar.Reading) string {
 
 // Spoiled reports a column of numbers or dates that is text only for the sake of a few values that are no codes.
 func Spoiled(g *scalar.Guess) bool {
+	return g.Example != "" && g.Fits > 1 && g.Fits >= 2*g.Misfits-1 && !g.Affirmed && !isCode(g.Example)
+}
+
+// isCode reports digits that a number's type would change: 007, or more than a float keeps.
+func isCode(text string) bool {
 	var n scalar.Number
-	isCode := n.Parse([]byte(g.Example), scalar.Point) && (n.Code || n.Digits > 15)
-	return g.Example != "" && g.Fits > 1 && g.Fits >= 2*g.Misfits-1 && !g.Affirmed && !isCode
+	return n.Parse([]byte(text), scalar.Point) && (n.Code || n.Digits > 15)
 }

@@ -1,8 +1,9 @@
 // Package chunk cuts text files into runs of whole records, for workers to parse side by side.
 //
 // Cutting is sequential, and each format says where its last whole record ends,
-// so no cut rests on an unchecked guess. [Input] names the files, [File] is one that is
-// open and decoded, [Reader] hands out [Chunk] values, and [Problem] is an invalid row.
+// so no cut rests on an unchecked guess. [Input] names the files, and [File] is one that is open and decoded
+// (file.go, charset.go). formats.go recognises files that are not text. [Reader] hands out the [Chunk] values
+// of an [InputSplit] (reader.go, split.go), and [Problem] is an invalid row (problem.go).
 package chunk
 
 import (

@@ -76,15 +76,15 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 	if head.HasHeader {
 		layout.Skip, layout.Notes[1] = int(s.rows[head.Body-1].End), fmt.Sprintf("header on line %d", line)
 	}
-	settled := f.settled(head, split.names)
-	layout.Settled = settled
+	others := f.forOtherFiles(head, split.names)
+	layout.OtherFiles = others
 	switch {
 	case continues && !head.Certain:
 		layout.Notices = []string{"it has no header like the first file's, so it was read as more of that table: set Header if every file has its own"}
-	case settled.Headless && f.Names == nil && file.Alone:
+	case others.Headless && f.Names == nil && file.Alone:
 		layout.Notices = []string{fmt.Sprintf("line %d looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not", line)}
-	case settled.Headless && f.Names == nil:
-		layout.Shared = "the first line looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not"
+	case others.Headless && f.Names == nil:
+		layout.InputNotice = "the first line looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not"
 	case split.unnamed:
 		layout.Notices = []string{fmt.Sprintf("the rows have one more field than the header has names, so the last column is %s: set Names if it is another that lacks its name", split.names[len(split.names)-1])}
 	}
@@ -114,8 +114,8 @@ func hasOnlyPoints(rows []outline.Row) (found bool) {
 	return found
 }
 
-// settled returns the format for the other files of an input whose first has this head.
-func (f Format) settled(head outline.Head, names []string) Format {
+// forOtherFiles returns the format for the other files of an input whose first has this head.
+func (f Format) forOtherFiles(head outline.Head, names []string) Format {
 	switch {
 	case f.Header || f.NoHeader || f.Headless || f.HeaderRows > 0 || f.FirstHeader != nil:
 	case head.HasHeader:

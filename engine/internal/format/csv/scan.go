@@ -1,9 +1,10 @@
 // Package csv reads and writes delimited text.
 //
-// scan.go is the definition of the syntax, one record at a time. split.go finds the cells
-// of a whole chunk, through package separators where the text is regular. frame.go works out a
-// file's layout: its dialect (sniff.go, quoting.go) and its columns (names.go). Package outline says
-// where the table is, and is given its rows by rows.go and watch.go. write.go formats rows.
+// scan.go is the definition of the syntax, one record at a time. cut.go finds where a chunk may end, and
+// split.go its cells, through package separators where the text is regular. From the options (format.go),
+// frame.go works out a file's layout: its dialect (sniff.go, quoting.go) and its columns (names.go).
+// Package outline says where the table is, and is given its rows by rows.go and watch.go.
+// write.go formats rows, and formulas.go finds the text that a spreadsheet would run.
 package csv
 
 import (
@@ -128,8 +129,11 @@ func (s *scanner) scan(data []byte, i int, at []uint32) (record, []uint32) {
 		}
 		if closed < 0 {
 			at = table.AppendPair(at, start, i)
-		} else if at = table.AppendPair(at, start, closed); i > after && r.stray == 0 {
-			r.stray, r.quoteAt = r.fields, start
+		} else {
+			at = table.AppendPair(at, start, closed)
+			if i > after && r.stray == 0 {
+				r.stray, r.quoteAt = r.fields, start
+			}
 		}
 		if last {
 			r.end, r.next = i, i+separator

@@ -173,7 +173,7 @@ func BenchmarkRead(b *testing.B) {
 	for name, run := range map[string]func() error{
 		"plan": func() error { _, err := New(context.Background(), options); return err },
 		"all": func() error {
-			return formattest.Each(src, source.Request{Columns: indexes(5)}, func(*column.Batch) error { return nil })
+			return formattest.Each(src, source.Request{Columns: column.Range(0, 5)}, func(*column.Batch) error { return nil })
 		},
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -1,8 +1,9 @@
 // Package json reads and writes JSON.
 //
 // lexer.go is the syntax. records.go finds the records of a file: lines, the elements
-// of one array, or whole values. shape.go works out types from them, decode.go and
-// object.go parse them into columns, with short cuts in plain.go, and source.go and reader.go put these together.
+// of one array, or whole values. shape.go works out types from them, and types.go applies the option Types.
+// decode.go and object.go parse them into columns, with fast paths in plain.go, and hours.go places
+// the times of an hour that a zone repeats. source.go and reader.go put these together.
 // write.go formats values, and convert.go takes values of guessed types to Go's by way of JSON.
 //
 // A Go type's json tags and methods hold as they do in encoding/json.
@@ -69,10 +70,12 @@ func (l *lexer) done() bool { return l.peek() == 0 && l.at == len(l.data) }
 
 // enter passes the bracket that opens an array or object, and reports whether an item follows.
 func (l *lexer) enter(closer byte) (more bool, err error) {
-	if l.depth++; l.depth > MaxDepth {
+	l.depth++
+	if l.depth > MaxDepth {
 		return false, &syntaxError{at: l.at, reason: fmt.Sprintf("the JSON is nested deeper than the limit of %d", MaxDepth)}
 	}
-	if l.at++; l.peek() != closer {
+	l.at++
+	if l.peek() != closer {
 		return true, nil
 	}
 	l.at, l.depth = l.at+1, l.depth-1
@@ -123,7 +126,8 @@ func plainRun(data []byte, i int) int {
 // text reads the string that starts at l.at. It is valid until the next string is read.
 func (l *lexer) text() ([]byte, error) {
 	start := l.at + 1
-	if l.at = plainRun(l.data, start); l.at < len(l.data) && l.data[l.at] == '"' {
+	l.at = plainRun(l.data, start)
+	if l.at < len(l.data) && l.data[l.at] == '"' {
 		l.at++
 		return l.data[start : l.at-1], nil
 	}
@@ -132,7 +136,8 @@ func (l *lexer) text() ([]byte, error) {
 		if l.at == len(l.data) || l.data[l.at] < ' ' {
 			return nil, l.expected("a closing quote")
 		}
-		if l.at++; l.data[l.at-1] == '"' {
+		l.at++
+		if l.data[l.at-1] == '"' {
 			return l.scratch, nil
 		}
 		if err := l.escape(); err != nil {
@@ -221,7 +226,8 @@ func (l *lexer) atom() ([]byte, error) {
 	rest := l.data[start:]
 	for _, word := range [...]string{"null", "true", "false", "NaN", "Infinity", "-Infinity"} {
 		if n := min(len(word), len(rest)); string(rest[:n]) == word[:n] {
-			if l.at += n; n == len(word) {
+			l.at += n
+			if n == len(word) {
 				return rest[:n], nil
 			}
 			break

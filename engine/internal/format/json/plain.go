@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
-// Short cuts for what most records are made of. Each leaves the lexer where it was if it meets anything else.
+// Fast paths for what most records are made of. Each leaves the lexer where it was if it meets anything else.
 
 // A lead is a short key with its quotes and colon, as two words to compare the data with.
 type lead struct {

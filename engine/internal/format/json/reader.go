@@ -41,7 +41,7 @@ func (s *Source) OpenRejects(ctx context.Context, request source.Request) (sourc
 		}
 		return settled.(*Source).open(ctx, request, s.columnsWithTypes(), true)
 	}
-	return s.open(ctx, request, indexes(len(s.Want)), true) // guessed columns widen, and reject nothing
+	return s.open(ctx, request, column.Range(0, len(s.Want)), true) // guessed columns widen, and reject nothing
 }
 
 func (s *Source) open(ctx context.Context, request source.Request, columns []int, rejects bool) (source.Reader, error) {
@@ -98,7 +98,8 @@ func (c *cursor) Read(emit func(*column.Batch) error) (err error) {
 	for more := true; more; {
 		var batch *column.Batch
 		var failure error
-		if batch, more, failure = c.parse(records); batch.Len > 0 {
+		batch, more, failure = c.parse(records)
+		if batch.Len > 0 {
 			err = emit(batch)
 		}
 		if err != nil || failure != nil {
@@ -188,7 +189,8 @@ func (c *cursor) widen(p *chunk.Problem) error {
 	if err := wider.observe(&c.chunk); err != nil && wider.Root.Wide {
 		return err
 	}
-	switch wider.Widenings++; {
+	wider.Widenings++
+	switch {
 	case wider.Widenings > 32:
 		return fmt.Errorf("%s: the file keeps changing while it is being read", p.File)
 	case wider.Widenings > 2: // a restart for each new key could take many

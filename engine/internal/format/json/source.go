@@ -76,7 +76,9 @@ func New(ctx context.Context, options Options) (*Source, error) {
 		}
 	}
 	if s.FileColumn != "" {
-		if known := len(s.Root.Fields); s.Root.field([]byte(s.FileColumn), 0) < known {
+		known := len(s.Root.Fields)
+		place := s.Root.field([]byte(s.FileColumn), 0) // which adds it
+		if place < known {
 			return nil, fmt.Errorf("%s has a column %q already: choose another FileColumn", s.Input.Location, s.FileColumn)
 		}
 	}
@@ -119,7 +121,8 @@ func (s *Source) observe(c *chunk.Chunk) error {
 		// What a shape has seen cannot be taken back, so a record that may be skipped is checked first.
 		careful, start := s.SkipInvalid || s.Root.Present == 0, 0
 		f, ok := records.read(func(l *lexer) error {
-			switch start = l.at; {
+			start = l.at
+			switch {
 			case s.Root.Present > 0 && !s.Bare && l.peek() != '{':
 				return errors.New("the record is not an object")
 			case careful:
@@ -239,23 +242,20 @@ func (s *Source) Typed(want column.Schema, from []int) (source.Source, error) {
 	typed.Want, typed.From = slices.Clone(want), slices.Clone(from)
 	typed.From = append(typed.From, slices.Repeat([]int{-1}, len(want)-len(from))...)
 	for i, f := range want {
-		// A key that the start of the input lacks may yet come.
-		if known := len(typed.Root.Fields); typed.From[i] < 0 && !f.JSON().Hidden && typed.Root.field([]byte(f.Key()), 0) == known {
+		if typed.From[i] >= 0 || f.JSON().Hidden {
+			continue
+		}
+		// A key that the start of the input lacks may yet come, so it is added.
+		known := len(typed.Root.Fields)
+		place := typed.Root.field([]byte(f.Key()), 0)
+		if place == known {
 			typed.From[i] = known
 		}
 	}
-	if _, err := typed.rootDecoder(indexes(len(want))); err != nil {
+	if _, err := typed.rootDecoder(column.Range(0, len(want))); err != nil {
 		return nil, err
 	}
 	return typed, nil
-}
-
-func indexes(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
 }
 
 // Untyped takes a typed source apart, since Go types cannot pass through encoding/gob.

@@ -1,4 +1,4 @@
-// Package lake makes columns of folders named like year=2024, as Hive lays a table out.
+// Package lake makes columns of folders named like year=2024, as Hive lays a table out. Such a column is a partition key, a [Key].
 //
 // A [Source] wraps the source of any file format. For each job it lists the files, drops those whose
 // folders fail the job's filters, and has the inner source read the rest (reader.go, repeats.go). folder.go spells

@@ -70,7 +70,7 @@ func (f *Follower) Add(r Row) {
 	case f.unclear != nil && f.unclear.Role == NextTable:
 		return
 	case f.heading != nil:
-		f.settleHeading(r)
+		f.judgeHeading(r)
 	}
 	switch n := len(f.pending) - 1; {
 	case f.Done() || f.unclear != nil && f.unclear.Role == NextTable:
@@ -191,9 +191,9 @@ type Foot struct {
 // may be data and may not.
 func (f *Follower) Finish() (Foot, error) {
 	if f.heading != nil {
-		f.settleHeading(Row{})
+		f.judgeHeading(Row{})
 	}
-	if err := f.settleGroups(); err != nil && f.unclear == nil {
+	if err := f.judgeGroups(); err != nil && f.unclear == nil {
 		return Foot{}, err
 	}
 	const mostNotes = 100
@@ -203,7 +203,7 @@ func (f *Follower) Finish() (Foot, error) {
 	if p := f.unclear; p != nil {
 		what, other := "could be totals, but its numbers do not prove it", ""
 		if f.nextTable > 0 {
-			other = fmt.Sprintf("; another table follows, which %s: %d reads", cmp.Or(f.options.SkipOption, "SkipLines"), f.nextTable-1)
+			other = fmt.Sprintf("; another table follows, which SkipLines: %d reads", f.nextTable-1)
 		} else if p.Role == NextTable {
 			what = "could be data, or the header of another table"
 		} else if f.paddedNotes > mostNotes {

@@ -401,8 +401,8 @@ func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 	return totals, proven && score >= provenGroups
 }
 
-// settleGroups leaves out the subtotals that only their pattern shows, or says that it cannot tell.
-func (f *Follower) settleGroups() error {
+// judgeGroups leaves out the subtotals that only their pattern shows, or says that it cannot tell.
+func (f *Follower) judgeGroups() error {
 	s := &f.sums
 	totals, proven := f.groups.finish(s)
 	has := func(start int64) bool {

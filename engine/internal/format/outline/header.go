@@ -2,7 +2,6 @@ package outline
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -29,8 +28,8 @@ type Head struct {
 	header Row
 }
 
-// ErrHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
-var ErrHeaderInDoubt = errors.New("the row could be the header, or data with a word in place of a value: set Header if it names the columns, or NoHeader if not")
+// errHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
+var errHeaderInDoubt = errors.New("the row could be the header, or data with a word in place of a value: set Header if it names the columns, or NoHeader if not")
 
 // Find works out the head from the first rows of a file, of which there must be one, and a hundred are enough.
 // It fills in the kinds of their cells.
@@ -42,7 +41,7 @@ func Find(rows []Row, o Options) (Head, error) {
 		h.HasHeader, h.Certain = c.isHeader()
 		if isData, inDoubt := c.hasStandIns(); h.HasHeader && inDoubt {
 			h.Certain = false
-			return h, fmt.Errorf("line %d: %w", c.Line, ErrHeaderInDoubt)
+			return h, fmt.Errorf("line %d: %w", c.Line, errHeaderInDoubt)
 		} else if isData {
 			h.HasHeader, h.Certain = false, true
 		}
@@ -76,7 +75,7 @@ func Find(rows []Row, o Options) (Head, error) {
 	case !o.SkipInvalid && len(below.body) > 1 && below.columns.namesAll(below.Row):
 		with := ""
 		if h.First > 0 {
-			with = fmt.Sprintf(" with %s: %d", cmp.Or(o.SkipOption, "SkipLines"), c.Line-1)
+			with = fmt.Sprintf(" with SkipLines: %d", c.Line-1)
 		}
 		return h, fmt.Errorf("line %d: the row has words where the rows below have values, so it could be more of the header: "+
 			"set HeaderRows to 2%s to leave it out, or to 1 to read it as data", below.Line, with)

@@ -82,8 +82,8 @@ func (f *Follower) hasKnownText(r Row) bool {
 	return false
 }
 
-// settleHeading decides, by the row that follows it, whether the heading starts another table.
-func (f *Follower) settleHeading(next Row) {
+// judgeHeading decides, by the row that follows it, whether the heading starts another table.
+func (f *Follower) judgeHeading(next Row) {
 	heading := *f.heading
 	f.heading = nil
 	below := profilesOf([]Row{next}, len(heading.Cells))

@@ -24,8 +24,6 @@ type Options struct {
 	KeepFooter bool
 	// SkipInvalid says that rows of words are expected among the numbers.
 	SkipInvalid bool
-	// SkipOption names the option that skips lines at the start, unless that is SkipLines.
-	SkipOption string
 	// ShortRows says that rows of data may lack their last cells.
 	ShortRows bool
 }
@@ -119,8 +117,7 @@ func (p Part) String() string {
 }
 
 // Describe lists parts in one line, with the options that overrule them. It is empty if the user chose them all.
-// skipOption is the reader's option that skips lines at the start.
-func Describe(parts []Part, skipOption string) string {
+func Describe(parts []Part) string {
 	const most = 5
 	var listed, remedies []string
 	remedy := func(text string) {
@@ -135,9 +132,9 @@ func Describe(parts []Part, skipOption string) string {
 		case Title, Grouping:
 			remedy("HeaderRows: 1 makes the first line the header")
 		case Units:
-			remedy(keepUnits(parts, p, skipOption))
+			remedy(keepUnits(parts, p))
 		case NextTable:
-			remedy(fmt.Sprintf("%s: %d reads the other table", skipOption, p.Line-1))
+			remedy(fmt.Sprintf("SkipLines: %d reads the other table", p.Line-1))
 		default:
 			remedy("KeepFooter keeps every row below the header")
 		}
@@ -153,9 +150,9 @@ func Describe(parts []Part, skipOption string) string {
 }
 
 // keepUnits names the options that make a row of units data.
-func keepUnits(parts []Part, units Part, skipOption string) string {
+func keepUnits(parts []Part, units Part) string {
 	if parts[0].Line < units.Line {
-		return fmt.Sprintf("%s: %d with HeaderRows: 1 keeps line %d", skipOption, units.Line-2, units.Line)
+		return fmt.Sprintf("SkipLines: %d with HeaderRows: 1 keeps line %d", units.Line-2, units.Line)
 	}
 	return fmt.Sprintf("HeaderRows: 1 keeps line %d", units.Line)
 }

@@ -16,11 +16,12 @@
 // row is left out, as a [Part]. That takes evidence, and the evidence is always a contrast
 // with the body: a word above a column of numbers, a number that is the sum of its column,
 // a sentence among names. A row without such evidence is data. A row with some, but not
-// enough, is an error that names the option which settles it.
+// enough, is an error that names the option which decides it.
 //
 // [Find] takes the first rows and says where the body starts (head.go, header.go, standins.go).
 // A [Follower] is then given the rows from there on, and says where it ends (follow.go,
-// totals.go, groups.go, notes.go, next.go). Both judge a row by the columns' profiles (profile.go).
+// totals.go, sums.go, groups.go, notes.go, next.go). Both judge a row by the columns' profiles (profile.go)
+// and by its words (labels.go). row.go has what they are given, and part.go the options and what is left out.
 package outline
 
 import (

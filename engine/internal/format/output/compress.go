@@ -33,7 +33,8 @@ func (c *compressor) Write(p []byte) (int, error) {
 	if len(c.filling.plain) < streamSize {
 		return len(p), nil
 	}
-	if c.start(); len(c.running) <= min(runtime.GOMAXPROCS(0), 8) {
+	c.start()
+	if len(c.running) <= min(runtime.GOMAXPROCS(0), 8) {
 		return len(p), nil
 	}
 	return len(p), c.writeOldest()

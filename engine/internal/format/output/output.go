@@ -2,7 +2,8 @@
 //
 // A [File] stages its target through package vfs, so that it appears only on success,
 // and leaves the bytes to a [Format]. The text formats share [Text] (text.go).
-// With PartitionBy it divides the rows among folders (partitions.go).
+// With PartitionBy it divides the rows among folders (partitions.go). compress.go compresses
+// a file on several cores, and names.go refuses an extension that promises another format.
 package output
 
 import (

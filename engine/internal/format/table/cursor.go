@@ -137,7 +137,8 @@ func (c *cursor) parse(file *openFile, first, n int) (*column.Batch, error) {
 	for k, f := range c.fillers {
 		described, place := &c.reader.source.Columns[f.from], file.at[f.from]
 		var cells cells
-		switch f.refused = f.refused[:0]; {
+		f.refused = f.refused[:0]
+		switch {
 		case described.File:
 			name := c.chunk.File
 			f.v = &column.Vector{Type: f.parser.Type, Len: n, Data: []byte(name), Spans: slices.Repeat([]column.Span{{Len: uint32(len(name))}}, n)}

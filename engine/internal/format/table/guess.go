@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/vfs"
@@ -129,13 +130,7 @@ func (s *Source) sample(ctx context.Context, file vfs.File, files int) error {
 	})
 }
 
-func (s *Source) all() []int {
-	all := make([]int, len(s.Columns))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
+func (s *Source) all() []int { return column.Range(0, len(s.Columns)) }
 
 // learn adds the columns and values of files to s. After each chunk, focus is told
 // how many bytes have been read, and returns the columns to go on with, or none to stop.
@@ -212,13 +207,13 @@ func (s *Source) surprised(c *chunk.Chunk, rows *Rows, columns []int) []int {
 	})
 }
 
-// adopt adds a file's new columns. The first file with any settles what the others share.
+// adopt adds a file's new columns. The first file with any decides what the others share.
 func (s *Source) adopt(file *openFile) error {
 	layout, first := file.Layout, len(s.Columns) == 0
 	if first && len(layout.Names) > 0 {
 		s.Headless, s.LayoutNotes, s.Outlined = layout.Positional, layout.Notes, layout.Survey != nil
-		if layout.Settled != nil {
-			s.Format = layout.Settled
+		if layout.OtherFiles != nil {
+			s.Format = layout.OtherFiles
 		}
 	}
 	if notices := file.notices(); s.tally != nil && len(notices) > 0 {

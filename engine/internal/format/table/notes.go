@@ -28,7 +28,7 @@ func (s *Source) Notes() []string {
 
 // describe tells of what was left out of a file, and of what might have been.
 func describe(parts []outline.Part, remarks []string) []string {
-	if text := outline.Describe(parts, "SkipLines"); text != "" {
+	if text := outline.Describe(parts); text != "" {
 		return append([]string{text}, remarks...)
 	}
 	return slices.Clone(remarks)

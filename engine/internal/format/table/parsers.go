@@ -28,8 +28,11 @@ func (s *Source) plans(columns []int) []*plan {
 		p := &plan{from: i, typ: t, nested: !t.Scalar() && !t.Unmarshals() && !t.IsDecimal()}
 		if s.Want == nil {
 			p.guessed, p.unseen = s.Columns[i].Stated == "", schema[i].Blank
-		} else if p.from = s.From[i]; !schema[i].Nullable {
-			p.required = t.String()
+		} else {
+			p.from = s.From[i]
+			if !schema[i].Nullable {
+				p.required = t.String()
+			}
 		}
 		if c := &s.Columns[p.from]; s.Want != nil && c.Stated == "" {
 			p.age = column.AgeOf(t.MayBeUnderlying(cell.TypeOf(c.Reading)), c.Name, schema[i].Name)

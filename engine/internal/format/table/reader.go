@@ -154,7 +154,7 @@ func (r *reader) frame(f *chunk.File) (chunk.Framing, error) {
 	if err := r.makeParsers(f, file); err != nil {
 		return chunk.Framing{}, err
 	}
-	r.notices.add(file.Shared)
+	r.notices.add(file.InputNotice)
 	r.notices.addAbout(s, file.id, file.notices())
 	return file.framing(r.rejects), nil
 }

@@ -3,7 +3,9 @@
 // A [Format] finds the cells (rows.go). [New] looks at the start of the input and guesses
 // the types (guess.go), and gives a [Source] (source.go, notes.go). A job's reader (reader.go) makes
 // a parser for each wanted column of each file (parsers.go), and its cursors (cursor.go) parse
-// one column at a time (columns.go). Where a long file's table ends is found on the way (findings.go).
+// one column at a time (columns.go), with fast paths in fast.go and short.go. marks.go matches the user's
+// words for a missing value. A late value that does not fit a guessed type restarts the job (widen.go).
+// Where a long file's table ends is found on the way (findings.go).
 package table
 
 import (
@@ -36,10 +38,10 @@ type Layout struct {
 	Points bool
 	// Notes tell what was decided. Notices are those that the user may well want to overrule.
 	Notes, Notices []string
-	// Shared is a notice about all the files of the input, or "".
-	Shared string
-	// Settled is the format for the input's other files, with what they must share decided. It may be nil.
-	Settled Format
+	// InputNotice is about all the files of the input, or is "".
+	InputNotice string
+	// OtherFiles is the format for the input's other files, with what they must have in common decided. It may be nil.
+	OtherFiles Format
 
 	// Above are the parts of the file that are left out before the first record, and AboveLines their lines.
 	Above      []outline.Part

@@ -1,4 +1,6 @@
 // Package text reads and writes lines: plain, under a regular expression, or as single values.
+//
+// text.go splits lines into cells for package table, matcher.go runs the regular expression, and write.go writes.
 package text
 
 import (

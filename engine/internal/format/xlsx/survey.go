@@ -188,7 +188,7 @@ func (s *surveyor) run() error {
 			return err
 		}
 	}
-	if leftOut := outline.Describe(s.parts, "SkipLines"); leftOut != "" {
+	if leftOut := outline.Describe(s.parts); leftOut != "" {
 		s.notices = append(s.notices, leftOut)
 	}
 	s.notices = append(s.notices, foot.Remarks...)

@@ -2,7 +2,8 @@
 //
 // A workbook is a zip archive of XML parts (workbook.go, styles.go, strings.go). sheet.go streams the
 // cells of a worksheet, through scanner.go. survey.go finds its table with package outline, and what
-// its columns hold (columns.go). source.go and reader.go give its rows to a job, and write.go writes one.
+// its columns hold (columns.go). source.go and reader.go give its rows to a job, and hours.go places the
+// times of an hour that a zone repeats. write.go and write_cells.go write a workbook.
 //
 // The parts are streamed here because excelize gives a cell's type and format only from a
 // sheet that it holds whole, and builds a written archive in memory.
