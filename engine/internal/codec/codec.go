@@ -46,7 +46,8 @@ func (c *Codec) Append(dst []byte, b *column.Batch) ([]byte, error) {
 	e := encoder{registry: c.registry, kept: c.kept, out: dst}
 	e.count(b.Len)
 	for i, v := range b.Cols {
-		if e.vector(tight(v)); e.err != nil {
+		e.vector(tight(v))
+		if e.err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.schema[i].Name, e.err)
 		}
 	}

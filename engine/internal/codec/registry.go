@@ -15,8 +15,8 @@ import (
 // interface values are written. The zero value is ready, and safe for concurrent use.
 type Registry struct {
 	codecs sync.Map // reflect.Type to *custom
-	names  sync.Map // reflect.Type or *time.Location to its name
-	named  sync.Map // the reverse
+	names  sync.Map // reflect.Type to its name
+	named  sync.Map // the reverse, and "zone " with a name to *time.Location
 	fixed  sync.Map // fixedZone to *time.Location
 	common sync.Once
 }
@@ -152,7 +152,8 @@ func (d *decoder) zone() *time.Location {
 			return zone.(*time.Location)
 		}
 		zone, err := time.LoadLocation(name)
-		if d.fail(err); err == nil {
+		d.fail(err)
+		if err == nil {
 			d.registry.named.Store("zone "+name, zone)
 		}
 		return zone

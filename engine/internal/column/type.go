@@ -6,7 +6,7 @@
 //   - A [Vector] is one column of one batch. Its slices are open, so that hot loops
 //     read and fill them directly; the Append methods build one value by value.
 //   - [Vector.Take], [Vector.Slice] and [Concat] rearrange rows.
-//   - [Load] and [Store] move values between vectors and arrays of Go values.
+//   - [Load] and [Store] move values between vectors and arrays of Go values, and [Convert] between types.
 //   - Rows may share a large value (share.go). [Clone] copies Go values, but for handles (library.go).
 //   - A type may write and read itself (methods.go, probe.go), which version 1 ignored (underlying.go).
 //     A field may have a json [Tag].

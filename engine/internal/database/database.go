@@ -3,9 +3,10 @@
 // A [DB] says where a database is, and a connection (connection.go) is one use of it. A [Source]
 // (source.go) is a query, whose text is checked in query.go and whose values become vectors in rows.go and decode.go.
 // A [Sink] (sink.go) keeps a job's rows and then writes them in one transaction (load.go, encode.go).
+// adapt.go refuses the values that a column would round.
 //
 // What differs between products is behind [dialect]: postgres.go, mysql.go, sqlite.go, and generic.go
-// for any other driver. pgx.go is the faster way through PostgreSQL's own protocol.
+// for any other driver. pgx.go and pgx_values.go are the faster way through PostgreSQL's own protocol.
 package database
 
 import (

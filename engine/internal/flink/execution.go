@@ -218,7 +218,8 @@ func (g *gatherer) Open(context.Context, column.Schema) (sink.Writer, error) {
 
 func (g *gatherer) Write(block sink.Block) error {
 	b := block.(*column.Batch)
-	if g.batches, g.size = append(g.batches, b), g.size+b.Used(); g.size > g.limit {
+	g.batches, g.size = append(g.batches, b), g.size+b.Used()
+	if g.size > g.limit {
 		return fmt.Errorf("%s: more than %s of rows would pass through this process: write them to a file that the cluster can see, and read that",
 			g.name, spill.FormatSize(g.limit))
 	}

@@ -140,7 +140,7 @@ func (e *execution) explain(what, trace string) error {
 	case f.Wider != nil:
 		nodes := plan.Walk(e.roots...)
 		read := nodes[slices.IndexFunc(nodes, func(n *plan.Node) bool { return n.ID == f.Node })].Op.(plan.Read)
-		wider, err := ship.Dress(f.Wider, read.Source)
+		wider, err := ship.WithTypesOf(f.Wider, read.Source)
 		if err != nil {
 			return err
 		}

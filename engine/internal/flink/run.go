@@ -54,7 +54,7 @@ func (e *execution) start(ctx context.Context, jar, id string, config map[string
 			break
 		}
 		time.Sleep(pause)
-		if rest.Passing(err) {
+		if rest.Transient(err) {
 			err = e.client.Run(ctx, jar, bridge.EntryClass, id, config)
 		}
 	}
@@ -68,10 +68,10 @@ func (e *execution) start(ctx context.Context, jar, id string, config map[string
 func mayYetStart(err error) bool {
 	refusal, refused := errors.AsType[*rest.RefusalError](err)
 	if !refused {
-		return rest.Passing(err)
+		return rest.Transient(err)
 	}
 	// Flink answers 400 also when its own wait for the dispatcher has run out.
-	return rest.Passing(err) || refusal.Status >= http.StatusInternalServerError || strings.Contains(refusal.Text, "TimeoutException")
+	return rest.Transient(err) || refusal.Status >= http.StatusInternalServerError || strings.Contains(refusal.Text, "TimeoutException")
 }
 
 // fetchResult waits for the outcome of a job that has ended.

@@ -104,7 +104,7 @@ func (w *worker) describe(err error) (failure, int) {
 		for _, n := range plan.Walk(w.roots...) {
 			read, _ := n.Op.(plan.Read)
 			if latest, _ := read.Latest.Get(); latest != nil {
-				f.Message, f.Node, f.Wider = wider.Reason, n.ID, ship.Undress(wider.Wider)
+				f.Message, f.Node, f.Wider = wider.Reason, n.ID, ship.WithoutTypes(wider.Wider)
 			}
 		}
 		return f, bridge.FailedForGood
@@ -269,7 +269,8 @@ func (r *resultWriter) Write(p []byte) (n int, err error) {
 	if r.staged != nil {
 		return r.staged.Write(p)
 	}
-	if r.held.Write(p); r.held.Len() <= mostReported {
+	r.held.Write(p)
+	if r.held.Len() <= mostReported {
 		return len(p), nil
 	}
 	w := r.worker

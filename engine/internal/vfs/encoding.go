@@ -16,7 +16,8 @@ import (
 // encodings lists the compressions that a Content-Encoding names, in the order in which to undo them.
 func encodings(header string) (names []string) {
 	for _, name := range slices.Backward(strings.Split(strings.ToLower(header), ",")) {
-		switch name = strings.TrimPrefix(strings.TrimSpace(name), "x-"); name {
+		name = strings.TrimPrefix(strings.TrimSpace(name), "x-")
+		switch name {
 		case "", "identity", "none", "binary", "utf-8", "utf8", "aws-chunked": // stores repeat whatever an uploader put there
 		default:
 			names = append(names, name)

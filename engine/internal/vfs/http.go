@@ -71,7 +71,7 @@ func (web) getter(address string) getter {
 // requestError takes the URL out of a failure, and marks those that are worth another attempt.
 func requestError(err error) error {
 	if _, stalled := err.(stallError); stalled {
-		return passingError{error: err}
+		return transientError{error: err}
 	}
 	failed, sent := errors.AsType[*url.Error](err)
 	if !sent {
@@ -82,7 +82,7 @@ func requestError(err error) error {
 	if untrusted || lookedUp && lookUp.IsNotFound || errors.Is(err, errRedirects) || errors.Is(err, http.ErrSchemeMismatch) {
 		return failed.Err
 	}
-	return passingError{error: fmt.Errorf("the connection failed (%v)", failed.Err)}
+	return transientError{error: fmt.Errorf("the connection failed (%v)", failed.Err)}
 }
 
 func statusError(response *http.Response) error {
@@ -92,7 +92,7 @@ func statusError(response *http.Response) error {
 		return errRange
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return passingError{err, retryAfter(response.Header.Get("Retry-After"))}
+		return transientError{err, retryAfter(response.Header.Get("Retry-After"))}
 	}
 	return err
 }

@@ -108,13 +108,13 @@ func (b *watchedBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-// A passingError is a failure that a later request may not meet.
-type passingError struct {
+// A transientError is a failure that a later request may not meet.
+type transientError struct {
 	error
 	retryAfter time.Duration // what the server asks for, or 0
 }
 
-func (e passingError) Unwrap() error { return e.error }
+func (e transientError) Unwrap() error { return e.error }
 
 // firstPause is a variable for the tests' sake.
 var firstPause = 100 * time.Millisecond
@@ -131,7 +131,7 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	passing, ok := errors.AsType[passingError](err)
+	transient, ok := errors.AsType[transientError](err)
 	if !ok {
 		return err
 	}
@@ -140,18 +140,18 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 	}
 	b.failures++
 	timeout, _ := networkTimeout() // the request has checked it
-	if passing.retryAfter > longestRetryAfter {
-		return fmt.Errorf("%w, and asks for a wait of %v", passing.error, passing.retryAfter.Round(time.Second))
+	if transient.retryAfter > longestRetryAfter {
+		return fmt.Errorf("%w, and asks for a wait of %v", transient.error, transient.retryAfter.Round(time.Second))
 	}
 	if b.failures == mostFailures || b.silence >= mostTimeouts*timeout {
 		if b.failures == 1 {
-			return passing.error
+			return transient.error
 		}
-		return fmt.Errorf("%w, after %d attempts", passing.error, b.failures)
+		return fmt.Errorf("%w, after %d attempts", transient.error, b.failures)
 	}
 	pause := firstPause << (b.failures - 1)
 	select {
-	case <-time.After(max(pause+rand.N(pause/2), passing.retryAfter)):
+	case <-time.After(max(pause+rand.N(pause/2), transient.retryAfter)):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

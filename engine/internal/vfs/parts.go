@@ -174,17 +174,17 @@ func (l Location) CommitParts(ctx context.Context, job string, r Replacing) erro
 	partitions := join(staging, partitionsFolder)
 	_, err = s.stat(ctx, partitions)
 	if !r.Partitions || errors.Is(err, fs.ErrNotExist) {
-		return l.fail(l.show(ctx, s, staging, staging+".old", replaces))
+		return l.fail(l.publish(ctx, s, staging, staging+".old", replaces))
 	}
-	if err := l.show(ctx, s, partitions, staging+".old", replaces); err != nil {
+	if err := l.publish(ctx, s, partitions, staging+".old", replaces); err != nil {
 		return l.fail(err)
 	}
 	_ = l.AbortParts(ctx, job) // what stays is hidden, and holds no rows
 	return nil
 }
 
-// show moves a folder to l. No system renames one onto a file, so what is there steps aside until the new folder is in place.
-func (l Location) show(ctx context.Context, s store, folder, aside string, replaces bool) error {
+// publish moves a folder to l. No system renames one onto a file, so what is there steps aside until the new folder is in place.
+func (l Location) publish(ctx context.Context, s store, folder, aside string, replaces bool) error {
 	l = l.followed()
 	if !replaces {
 		return s.move(ctx, folder, l.Path)

@@ -270,9 +270,9 @@ func (u *upload) finish() error {
 }
 
 func (u *upload) commit() error {
-	attempts, err := u.show(!u.overwrite)
+	attempts, err := u.publish(!u.overwrite)
 	if errors.Is(err, errors.ErrUnsupported) && !u.overwrite { // Create has looked for the file
-		attempts, err = u.show(false)
+		attempts, err = u.publish(false)
 	}
 	refused := errors.Is(err, errPrecondition) || errors.Is(err, errNoUpload)
 	if refused && attempts > 1 {
@@ -299,8 +299,8 @@ func (u *upload) isOwn(stored *s3.HeadObjectOutput) bool {
 	return u.id == nil && aws.ToString(stored.ETag) == fmt.Sprintf(`"%x"`, md5.Sum(u.pending))
 }
 
-// show makes the object appear, and returns how many requests that took.
-func (u *upload) show(onlyIfNew bool) (attempts int, err error) {
+// publish makes the object appear, and returns how many requests that took.
+func (u *upload) publish(onlyIfNew bool) (attempts int, err error) {
 	var ifNoneMatch *string
 	if onlyIfNew {
 		ifNoneMatch = new("*")

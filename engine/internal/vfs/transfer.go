@@ -170,9 +170,9 @@ func (t *transfer) skip(n int64) error {
 // broken words the failure of a body, so that nobody takes it for a fault of the file.
 func broken(err error) error {
 	if _, stalled := errors.AsType[stallError](err); stalled {
-		return passingError{error: err}
+		return transientError{error: err}
 	}
-	return passingError{error: fmt.Errorf("the connection broke, and the transfer was cut short (%v)", err)}
+	return transientError{error: fmt.Errorf("the connection broke, and the transfer was cut short (%v)", err)}
 }
 
 // limit returns the offset at which the transfer is complete, or -1 if only the end of an answer tells.

@@ -1,9 +1,9 @@
 // Package vfs turns the paths that users give into files, and opens and replaces them.
 //
 // A [Location] is a file, a folder or a glob on one of the systems (local.go, http.go, s3.go, hdfs.go,
-// and zip.go inside any of them), or a pipe or an io.Reader (spool.go, reader.go). [Location.Files] lists it,
-// and [File.Open] gives a file's bytes, decompressed (compress.go). [Location.Create] stages
-// a file that appears only when committed (target.go), and parts.go does that for a folder.
+// and zip.go inside any of them), or a pipe or an io.Reader (spool.go, reader.go). [Location.Files] lists it
+// (list.go), and [File.Open] gives a file's bytes (stream.go), decompressed (compress.go). [Location.Create]
+// stages a file that appears only when committed (target.go), and parts.go does that for a folder.
 //
 // HTTP and S3 share how they read: network.go times requests out and repeats them, transfer.go resumes
 // a broken one, ranges.go serves small reads from few requests, and encoding.go undoes a Content-Encoding.

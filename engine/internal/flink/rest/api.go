@@ -21,7 +21,7 @@ type Overview struct {
 
 // Overview describes the cluster, and fails if it is none that can run the bridge.
 func (c *Client) Overview(ctx context.Context) (o Overview, err error) {
-	if err := c.look(ctx, "/overview", &o); err != nil {
+	if err := c.get(ctx, "/overview", &o); err != nil {
 		return o, err
 	}
 	if o.Version == "" {
@@ -38,7 +38,7 @@ func (c *Client) Overview(ctx context.Context) (o Overview, err error) {
 // TaskManagers returns their ids.
 func (c *Client) TaskManagers(ctx context.Context) ([]string, error) {
 	var answer struct{ TaskManagers []struct{ ID string } }
-	err := c.look(ctx, "/taskmanagers", &answer)
+	err := c.get(ctx, "/taskmanagers", &answer)
 	var ids []string
 	for _, tm := range answer.TaskManagers {
 		ids = append(ids, tm.ID)
@@ -77,7 +77,7 @@ func (c *Client) uploadOnce(ctx context.Context, write func(io.Writer) error) (j
 		// A proxy that refuses a large body may hang up before its answer can be read.
 		return "", fmt.Errorf("%w, and that no proxy before it limits the size of a request", broken)
 	}
-	if Gone(err) {
+	if notFound(err) {
 		return "", fmt.Errorf("the cluster at %s takes no jars: it must be a session cluster with web.submit.enable", c.URL.Host)
 	}
 	return answer.Filename[strings.LastIndexAny(answer.Filename, `/\`)+1:], err
@@ -91,17 +91,17 @@ func (c *Client) Run(ctx context.Context, jar, class, job string, config map[str
 
 // DeleteJar removes a jar, which a job needs no longer once Run has returned.
 func (c *Client) DeleteJar(ctx context.Context, jar string) error {
-	return c.call(ctx, http.MethodDelete, "/jars/"+url.PathEscape(jar), lookTimeout, nil)
+	return c.call(ctx, http.MethodDelete, "/jars/"+url.PathEscape(jar), callTimeout, nil)
 }
 
 // DeleteDataSet starts to remove what a job has kept.
 func (c *Client) DeleteDataSet(ctx context.Context, id string) error {
-	return c.call(ctx, http.MethodDelete, "/datasets/"+id, lookTimeout, nil)
+	return c.call(ctx, http.MethodDelete, "/datasets/"+id, callTimeout, nil)
 }
 
 // Cancel starts to stop a job.
 func (c *Client) Cancel(ctx context.Context, job string) error {
-	return c.call(ctx, http.MethodPatch, "/jobs/"+job+"?mode=cancel", lookTimeout, nil)
+	return c.call(ctx, http.MethodPatch, "/jobs/"+job+"?mode=cancel", callTimeout, nil)
 }
 
 // The states of a job that callers tell apart.
@@ -115,7 +115,7 @@ const (
 // State returns the state of a job as it is now.
 func (c *Client) State(ctx context.Context, job string) (string, error) {
 	var answer struct{ Status string }
-	err := c.look(ctx, "/jobs/"+job+"/status", &answer)
+	err := c.get(ctx, "/jobs/"+job+"/status", &answer)
 	return answer.Status, err
 }
 
@@ -124,7 +124,7 @@ func (c *Client) Failures(ctx context.Context, job string) (traces []string, err
 	var answer struct {
 		ExceptionHistory struct{ Entries []struct{ Stacktrace string } }
 	}
-	err = c.look(ctx, "/jobs/"+job+"/exceptions", &answer)
+	err = c.get(ctx, "/jobs/"+job+"/exceptions", &answer)
 	for _, entry := range answer.ExceptionHistory.Entries {
 		traces = append(traces, entry.Stacktrace)
 	}
@@ -139,7 +139,7 @@ func (c *Client) Tasks(ctx context.Context, job string) (tasks Tasks, err error)
 	var answer struct {
 		Vertices []struct{ Tasks map[string]int }
 	}
-	err = c.look(ctx, "/jobs/"+job, &answer)
+	err = c.get(ctx, "/jobs/"+job, &answer)
 	for _, v := range answer.Vertices {
 		tasks.Waiting += v.Tasks["SCHEDULED"]
 		tasks.Running += v.Tasks["DEPLOYING"] + v.Tasks["INITIALIZING"] + v.Tasks["RUNNING"]

@@ -27,8 +27,8 @@ type Client struct {
 
 const (
 	connectTimeout = 5 * time.Second
-	// A look takes the cluster no work, while a transfer may be a jar or a job's results.
-	lookTimeout     = 15 * time.Second
+	// Most calls take the cluster no work, while a transfer may be a jar or a job's results.
+	callTimeout     = 15 * time.Second
 	transferTimeout = 10 * time.Minute
 )
 
@@ -37,7 +37,7 @@ var httpClient = sync.OnceValue(func() *http.Client {
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: lookTimeout,
+			TLSHandshakeTimeout: callTimeout,
 			IdleConnTimeout:     time.Minute,
 		},
 		// The authorisation and the user's code go to the address that was given, and no other.
@@ -59,7 +59,7 @@ func (e *RefusalError) Error() string {
 		return fmt.Sprintf("the cluster at %s answered %s: set sluice.flink.authorization to the header that it wants", e.Cluster, status)
 	case e.Status == http.StatusRequestEntityTooLarge && e.Text == "":
 		return fmt.Sprintf("a proxy before the cluster at %s answered %s: raise its limit on the size of a request, since a job's jar holds the sluice program", e.Cluster, status)
-	case e.Text == "" && Passing(e):
+	case e.Text == "" && Transient(e):
 		return fmt.Sprintf("the cluster at %s is not available: it, or a proxy before it, answered %s", e.Cluster, status)
 	case e.Text == "":
 		return fmt.Sprintf("%s answered %s, not as Flink's REST endpoint does: check the host and port, and the path if it has one", e.Cluster, status)
@@ -82,8 +82,8 @@ func (e *connectionError) Error() string {
 
 var errNoAnswer = errors.New("no answer")
 
-// Passing reports whether the same request may well succeed a little later.
-func Passing(err error) bool {
+// Transient reports whether the same request may well succeed a little later.
+func Transient(err error) bool {
 	if refusal, ok := errors.AsType[*RefusalError](err); ok {
 		busy := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 		return slices.Contains(busy, refusal.Status)
@@ -92,17 +92,17 @@ func Passing(err error) bool {
 	return broken
 }
 
-// Gone reports whether the cluster says that it has no such job or jar.
-func Gone(err error) bool {
+// notFound reports whether the cluster answers 404.
+func notFound(err error) bool {
 	refusal, ok := errors.AsType[*RefusalError](err)
 	return ok && refusal.Status == http.StatusNotFound
 }
 
-// repeat calls send, and again after a passing failure, for about a second in all.
+// repeat calls send, and again after a transient failure, for about a second in all.
 func repeat(ctx context.Context, send func() error) error {
 	for pause := 100 * time.Millisecond; ; pause *= 3 {
 		err := send()
-		if !Passing(err) || errors.Is(err, errNoAnswer) || pause > time.Second {
+		if !Transient(err) || errors.Is(err, errNoAnswer) || pause > time.Second {
 			return err
 		}
 		select {
@@ -125,8 +125,8 @@ func (c *Client) call(ctx context.Context, method, path string, timeout time.Dur
 	return repeat(ctx, func() error { return c.do(ctx, request{method: method, path: path, timeout: timeout}, answer) })
 }
 
-func (c *Client) look(ctx context.Context, path string, answer any) error {
-	return c.call(ctx, http.MethodGet, path, lookTimeout, answer)
+func (c *Client) get(ctx context.Context, path string, answer any) error {
+	return c.call(ctx, http.MethodGet, path, callTimeout, answer)
 }
 
 func (c *Client) post(ctx context.Context, path string, question, answer any) error {

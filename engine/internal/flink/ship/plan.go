@@ -3,11 +3,11 @@
 // A plan is plain data, but for the Go types, functions and values in it. Those are
 // set aside, and the session's host packs them all in one go.
 //
-//	plan.go     a job's nodes and codecs
-//	datum.go    any part of a plan, in a form that encoding/gob can write
-//	sources.go  sources, and the files that they must find
-//	values.go   Go types and the user's values
-//	standins.go what travels in place of a compiled program's own types
+//	plan.go      a job's nodes and codecs
+//	datum.go     any part of a plan, in a form that encoding/gob can write
+//	sources.go   sources, and the files that they must find
+//	values.go    Go types and the user's values
+//	standins.go  what travels in place of a compiled program's own types
 package ship
 
 import (

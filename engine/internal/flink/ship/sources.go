@@ -152,11 +152,11 @@ type untyper interface {
 	Untyped() (source.Source, column.Schema, []int)
 }
 
-// Undress returns the part of a source that encoding/gob can carry, for a worker to send a widened one back.
-func Undress(src source.Source) source.Source {
+// WithoutTypes returns the part of a source that encoding/gob can carry, for a worker to send a widened one back.
+func WithoutTypes(src source.Source) source.Source {
 	switch src := src.(type) {
 	case *chunk.Rejects:
-		return Undress(src.Of)
+		return WithoutTypes(src.Of)
 	case untyper:
 		plain, _, _ := src.Untyped()
 		return plain
@@ -164,11 +164,11 @@ func Undress(src source.Source) source.Source {
 	return src
 }
 
-// Dress puts back on plain what [Undress] takes from a source such as like.
-func Dress(plain, like source.Source) (source.Source, error) {
+// WithTypesOf puts back on plain what [WithoutTypes] takes from a source such as like.
+func WithTypesOf(plain, like source.Source) (source.Source, error) {
 	switch like := like.(type) {
 	case *chunk.Rejects:
-		of, err := Dress(plain, like.Of)
+		of, err := WithTypesOf(plain, like.Of)
 		if err != nil {
 			return nil, err
 		}

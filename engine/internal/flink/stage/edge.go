@@ -108,16 +108,16 @@ const blockBytes = 256 << 10
 // A sender gathers one subtask's rows for each target, and sends them in blocks.
 type sender struct {
 	*Edge
-	port    *Port
-	codec   *codec.Codec
-	deal    dealer
-	sampler *sampler
-	sent    int64
+	port      *Port
+	codec     *codec.Codec
+	partition partitioner
+	sampler   *sampler
+	sent      int64
 
 	waiting []*column.Batch // by target
 	blocks  []int32         // how many each has been sent
 
-	dealt      []int
+	targetOf   []int // by row
 	targetRows [][]int32
 	encoded    []byte
 }
@@ -132,7 +132,7 @@ func (e *Edge) newSender() (*sender, error) {
 		s.sampler = newSampler(*e.sampled, e.senders)
 	}
 	var err error
-	s.deal, err = e.route(e)
+	s.partition, err = e.route(e)
 	return s, err
 }
 
@@ -145,11 +145,11 @@ func (s *sender) add(b *column.Batch) error {
 	if s.sampler != nil {
 		s.sampler.add(b, sent)
 	}
-	s.dealt = slices.Grow(s.dealt[:0], b.Len)[:b.Len]
-	if err := s.deal(b, sent, s.dealt); err != nil {
+	s.targetOf = slices.Grow(s.targetOf[:0], b.Len)[:b.Len]
+	if err := s.partition(b, sent, s.targetOf); err != nil {
 		return err
 	}
-	for row, target := range s.dealt {
+	for row, target := range s.targetOf {
 		s.targetRows[target] = append(s.targetRows[target], int32(row))
 	}
 	for target, rows := range s.targetRows {
@@ -279,7 +279,7 @@ func (s edgeSource) Open(_ context.Context, request source.Request) (source.Read
 	return &values.StreamReader{Stream: rows.Map(func(b *column.Batch) *column.Batch { return b.Pick(request.Columns) })}, err
 }
 
-// Supply deals the client's rows evenly to the subtasks
+// Supply divides the client's rows evenly among the subtasks
 // that read the edge. It returns the number of their stage, and the blocks of each.
 func (g *Graph) Supply(e *Edge, batches []*column.Batch, registry *codec.Registry) (stage int, files [][]byte, err error) {
 	total, parts := 0, e.to.Parallelism

@@ -6,7 +6,7 @@
 //	graph.go    stages and edges, and what one job is to compute
 //	cut.go      from nodes to streams of rows in stages
 //	loop.go     the steps of iterations
-//	shuffle.go  the ways to deal rows to subtasks
+//	shuffle.go  the ways to partition rows among subtasks
 //	edge.go     sending and receiving blocks
 package stage
 

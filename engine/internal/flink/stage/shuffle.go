@@ -10,11 +10,11 @@ import (
 	"github.com/sluice/sluice/engine/internal/plan"
 )
 
-// A route makes the dealer of one sender of an edge.
-type route func(e *Edge) (dealer, error)
+// A route makes the partitioner of one sender of an edge.
+type route func(e *Edge) (partitioner, error)
 
-// A dealer sets the target of each row of a batch. The sender has sent so many rows before it.
-type dealer func(b *column.Batch, sent int64, targets []int) error
+// A partitioner sets the target of each row of a batch. The sender has sent so many rows before it.
+type partitioner func(b *column.Batch, sent int64, targets []int) error
 
 // exchange brings the inputs of some Exchanges, which have one route, into one new stage.
 func (c *cutter) exchange(nodes ...*plan.Node) []stream {
@@ -66,7 +66,7 @@ func (c *cutter) stay(in stream) stream {
 	return c.shuffle(in, c.newStage(in.stage.Parallelism), inTurn(0, in.stage.Parallelism))
 }
 
-// keys are the columns by which rows are dealt.
+// keys are the columns by which rows are partitioned.
 type keys struct {
 	columns []int
 	schema  column.Schema // in which they are compared
@@ -95,7 +95,7 @@ func (k keys) of(b *column.Batch) *column.Batch {
 	return out
 }
 
-func toFirst(*Edge) (dealer, error) {
+func toFirst(*Edge) (partitioner, error) {
 	return func(_ *column.Batch, _ int64, targets []int) error {
 		clear(targets)
 		return nil
@@ -104,7 +104,7 @@ func toFirst(*Edge) (dealer, error) {
 
 // inTurn gives all of a sender's rows to one target, in the order of so many senders, of which the edge's start at first.
 func inTurn(first, senders int) route {
-	return func(e *Edge) (dealer, error) {
+	return func(e *Edge) (partitioner, error) {
 		target := (first + e.from.port.Subtask) * e.targets / senders
 		return func(_ *column.Batch, _ int64, targets []int) error {
 			for i := range targets {
@@ -117,7 +117,7 @@ func inTurn(first, senders int) route {
 
 // evenly cuts rows, which an earlier edge has counted, into stretches of equal length.
 func evenly(counted *Edge) route {
-	return func(e *Edge) (dealer, error) {
+	return func(e *Edge) (partitioner, error) {
 		before, total, err := counted.count()
 		target := 0
 		return func(_ *column.Batch, sent int64, targets []int) error {
@@ -133,7 +133,7 @@ func evenly(counted *Edge) route {
 }
 
 func byHash(k keys) route {
-	return func(e *Edge) (dealer, error) {
+	return func(e *Edge) (partitioner, error) {
 		var hashes []uint64
 		return func(b *column.Batch, _ int64, targets []int) error {
 			hashes = key.Hash(k.of(b).Cols, b.Len, hashes)
@@ -146,7 +146,7 @@ func byHash(k keys) route {
 }
 
 func byColumn(n *plan.Node, k keys) route {
-	return func(e *Edge) (dealer, error) {
+	return func(e *Edge) (partitioner, error) {
 		return func(b *column.Batch, _ int64, targets []int) error {
 			if err := plan.Targets(b.Cols[k.columns[0]], e.targets, targets); err != nil {
 				return fmt.Errorf("%s: %w", n.Title(), err)
@@ -156,9 +156,9 @@ func byColumn(n *plan.Node, k keys) route {
 	}
 }
 
-// byRange deals rows so that the keys of each subtask come before those of the next, in all the sampled edges alike.
+// byRange partitions rows so that the keys of each subtask come before those of the next, in all the sampled edges alike.
 func byRange(k keys, sampled *[]*Edge) route {
-	return func(e *Edge) (dealer, error) {
+	return func(e *Edge) (partitioner, error) {
 		bounds, err := findBounds(*sampled, e.targets)
 		return func(b *column.Batch, _ int64, targets []int) error {
 			rows := k.of(b)
@@ -184,7 +184,8 @@ func newSampler(k keys, senders int) *sampler {
 
 func (s *sampler) add(b *column.Batch, sent int64) {
 	for batch := s.keys.of(b); s.next < sent+int64(b.Len); s.next = int64(s.rows.Len) * s.stride {
-		if s.rows.AppendRows(batch, []int32{int32(s.next - sent)}); s.rows.Len > s.most {
+		s.rows.AppendRows(batch, []int32{int32(s.next - sent)})
+		if s.rows.Len > s.most {
 			thinned := column.NewBatch(s.keys.schema, s.most)
 			thinned.AppendRows(s.rows, slices.DeleteFunc(column.Sequence(s.rows.Len), func(row int32) bool { return row%2 == 1 }))
 			s.rows, s.stride = thinned, 2*s.stride

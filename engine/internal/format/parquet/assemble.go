@@ -42,7 +42,7 @@ func (c *columnReader) assemble(n *Node) (v *column.Vector, err error) {
 
 func (c *columnReader) assembleStruct(n *Node, l *leaf) (*column.Vector, error) {
 	v := &column.Vector{Type: n.ownType()}
-	l.spellDefs()
+	l.fillDefs()
 	for i, def := range l.defs {
 		if l.starts(n, i) {
 			v.Null = append(v.Null, def < n.def)
@@ -72,7 +72,7 @@ func (c *columnReader) assembleList(n *Node, l *leaf) (*column.Vector, error) {
 		return nil, err
 	}
 	v, count := &column.Vector{Type: column.ListOf(items.Type), Children: []*column.Vector{items}}, 0
-	l.spellDefs()
+	l.fillDefs()
 	for i, def := range l.defs {
 		if l.starts(n, i) {
 			v.Spans, v.Null = append(v.Spans, column.Span{Off: uint32(count)}), append(v.Null, def < n.def)

@@ -21,7 +21,7 @@ import (
 // magic begins and ends a file. Before the last stands the size of the footer.
 const magic, trailerSize = "PAR1", 8
 
-// durationsKey lists the leaves that hold a time.Duration, in files of Sluice's first release.
+// durationsKey lists the leaves that hold a time.Duration, in files that version 1 of Sluice wrote.
 const durationsKey = "sluice.durations"
 
 var (

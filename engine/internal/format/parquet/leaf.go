@@ -320,7 +320,7 @@ func (l *leaf) take(n int, picks []int32) (err error) {
 		if err := l.defRuns.Read(l.levels); err != nil {
 			return err
 		}
-		l.spellDefs()
+		l.fillDefs()
 		n, picks = l.keepLevels(picks)
 	}
 	l.entries += kept

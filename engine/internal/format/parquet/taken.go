@@ -29,8 +29,8 @@ func (t *taken) reset() {
 	t.values.Reset()
 }
 
-// spellDefs makes defs cover every entry.
-func (l *leaf) spellDefs() {
+// fillDefs makes defs cover every entry.
+func (l *leaf) fillDefs() {
 	var added []int32
 	l.defs, added = page.Extend(l.defs, l.entries-len(l.defs))
 	page.Fill(added, l.node.def)
@@ -62,7 +62,7 @@ func (l *leaf) markMissing() {
 	if len(l.defs) == 0 {
 		return
 	}
-	l.spellDefs()
+	l.fillDefs()
 	l.missingBuffer, _ = page.Extend(l.missingBuffer[:0], len(l.defs))
 	missing, slots, slot, def := l.missingBuffer, 0, l.node.slot, l.node.def
 	for _, level := range l.defs {

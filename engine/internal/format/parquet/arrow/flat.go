@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// A FlatBuffers table begins with the distance back to its index, which has the size of itself and of
+// A FlatBuffers table begins with the distance back to its vtable, which has the size of itself and of
 // the table, and then the offset of each slot in the table, or 0. Strings, tables and lists
 // are found by a distance forward. Strings and lists begin with their length.
 
@@ -36,11 +36,11 @@ func (r *reader) follow(at int) int { return at + r.number(at, 4) }
 
 // slot returns where the table has the slot, or 0.
 func (r *reader) slot(table, slot int) int {
-	index := table - r.number(table, 4)
-	if table == 0 || 4+2*slot >= r.number(index, 2) {
+	vtable := table - r.number(table, 4)
+	if table == 0 || 4+2*slot >= r.number(vtable, 2) {
 		return 0
 	}
-	if offset := r.number(index+4+2*slot, 2); offset != 0 {
+	if offset := r.number(vtable+4+2*slot, 2); offset != 0 {
 		return table + offset
 	}
 	return 0
@@ -121,16 +121,16 @@ func (b *builder) fill(at int, value any) {
 			b.fill(first+4*k, t)
 		}
 	case table:
-		index := b.index(value)
-		first := b.open(at, len(b.out)-index, len(value))
+		vtable := b.vtable(value)
+		first := b.open(at, len(b.out)-vtable, len(value))
 		for k, x := range value {
 			b.fill(first+4*k, x)
 		}
 	}
 }
 
-// index appends that of a table, and returns its place.
-func (b *builder) index(t table) int {
+// vtable appends that of a table, and returns its place.
+func (b *builder) vtable(t table) int {
 	b.align(4)
 	at := len(b.out)
 	b.out = binary.LittleEndian.AppendUint16(b.out, uint16(4+2*len(t)))

@@ -81,7 +81,7 @@ type Element struct {
 	Logical
 }
 
-// converted lists the older annotations, by number.
+// converted lists the older annotations, the format's ConvertedType, by number.
 var converted = [...]Logical{
 	{Meaning: String}, {Meaning: Map}, {Meaning: Map}, {Meaning: List}, {Meaning: Enum}, {Meaning: Decimal}, {Meaning: Date},
 	{Meaning: Time, Unit: time.Millisecond}, {Meaning: Time, Unit: time.Microsecond},

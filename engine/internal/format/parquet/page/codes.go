@@ -7,7 +7,7 @@ type Entry interface {
 	int32 | int64 | float64 | column.Span
 }
 
-// Gather sets out[i] to entries[codes[i]]. It may not check the codes: [Runs] has.
+// Gather sets out[i] to entries[codes[i]]. The codes must be in range, since it may not check them.
 func Gather[T Entry](out, entries []T, codes []int32) {
 	done := 0
 	if _, narrow := any(out).([]int32); !narrow {
@@ -33,24 +33,18 @@ func KeepCodes(codes, picks []int32) []int32 {
 // A CodeSet is a set of dictionary codes.
 type CodeSet struct {
 	words []uint32 // a bit for each code
-	count int
 }
 
 // Reset makes the set empty, with room for the codes below size.
 func (s *CodeSet) Reset(size int) {
 	s.words, _ = Extend(s.words[:0], max(size/32+1, 8))
 	clear(s.words)
-	s.count = 0
 }
 
-// Add adds a code that the set lacks.
+// Add adds a code.
 func (s *CodeSet) Add(code int32) {
 	s.words[code/32] |= 1 << (code % 32)
-	s.count++
 }
-
-// Len returns the number of codes in the set.
-func (s *CodeSet) Len() int { return s.count }
 
 // Select lists the places of the codes that are in the set, in the memory of scratch if that has room.
 func (s *CodeSet) Select(scratch, codes []int32) []int32 {

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 )
 
-// deltas reads integers as differences, which come in blocks of packed miniblocks. The sums wrap
+// deltas reads DELTA_BINARY_PACKED: integers as differences, in blocks of packed miniblocks. The sums wrap
 // at 64 bits and are then cut to the type's, since DuckDB packs those of INT32 wider than 32.
 type deltas struct {
 	data                []byte // after the current miniblock
@@ -121,7 +121,7 @@ func (d *deltas) Read(dst *Values, n int, picks []int32) (err error) {
 	return err
 }
 
-// sizedArrays have all their lengths, as deltas, before their bytes.
+// sizedArrays are DELTA_LENGTH_BYTE_ARRAY. They have all their lengths, as deltas, before their bytes.
 type sizedArrays struct {
 	lengths deltas
 	sizes   []int64
@@ -156,7 +156,7 @@ func (d *sizedArrays) Read(dst *Values, n int, picks []int32) (err error) {
 	return dst.bind(from, d.data)
 }
 
-// prefixedArrays each take their start from the one before, and add a suffix.
+// prefixedArrays are DELTA_BYTE_ARRAY. Each takes its start from the one before, and adds a suffix.
 type prefixedArrays struct {
 	prefixes deltas
 	suffixes sizedArrays

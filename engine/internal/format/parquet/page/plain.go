@@ -113,7 +113,7 @@ func (d *bools) Read(dst *Values, n int, picks []int32) (err error) {
 	return nil
 }
 
-// interleave puts together values whose first bytes all come first, then their second bytes, and so on.
+// interleave undoes BYTE_STREAM_SPLIT: it puts together values whose first bytes all come first, then their second bytes, and so on.
 func interleave(data []byte, size int) []byte {
 	out, n := make([]byte, len(data)), len(data)/size
 	for k := 0; k < size && n > 0; k++ {

@@ -2,7 +2,8 @@
 //
 //   - codec.go compresses and decompresses them.
 //   - [Runs] reads levels and dictionary codes, and [AppendRuns] writes them.
-//   - A [Decoder] reads values in any other encoding into [Values], which know no logical type.
+//   - A [Decoder] reads values in any other encoding (plain.go, delta.go, alp.go) into [Values], which know no logical type.
+//   - A [Dictionary] makes codes of values, and codes.go looks codes up and selects by them.
 //
 // The loops in assembly each have a portable twin. That of Snappy is the library's decoder.
 package page
