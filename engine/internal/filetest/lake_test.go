@@ -98,19 +98,6 @@ func TestSomeFilesRepeatTheirFolders(t *testing.T) {
 	}
 }
 
-func TestFiltersSkipFilesThatRepeatTheirFolders(t *testing.T) {
-	inNewFolder(t, "t/year=2022/a.csv", "year,n\n2022,1\n2022,1,9\n2022,4\n", "t/year=2023/a.csv", "year,n\n2023,2\n", "t/year=2024/a.csv", "year,n\n2024,3\n,4\n",
-		"t/kind=new/a.csv", "year,n\n2024,5\n", "j/year=2023/a.jsonl", `{"year":2023} {`, "j/year=2024/a.jsonl", `{"year":2024}`,
-		"ages/age=20/a.csv", "age\n20\n27\n", "ages/age=30/a.csv", "age\n31\n")
-	env := newEnv()
-	lake := env.ReadCSV("t")
-	expect(t, lake.Filter("year = 2024").Select("n"), `n int64 | 5 | 3 | 4`)
-	expect(t, lake.As(struct{ Year, N int }{}).Filter("Year > 2022 and N < 4").Select("N"), `N int | 2 | 3`)
-	expect(t, lake.Filter("year < 2023"), "error: year=2022")
-	expectCount(t, env.ReadJSON("j").Filter("year = 2024"), 1)
-	expect(t, env.ReadCSV("ages").Filter("age > 25"), `age int64 | 27 | 31`)
-}
-
 func TestLinkToALakeStays(t *testing.T) {
 	inNewFolder(t)
 	env := newEnv()
@@ -246,4 +233,10 @@ func TestFiltersSkipPartitions(t *testing.T) {
 		expectText(t, streamed.String(), "2,2023,x")
 		expect(t, lake, "error: Year=2022")
 	}
+}
+
+// The start of a file cannot tell that all its rows repeat their folder's value.
+func TestFiltersReadFilesWhoseOwnColumnSaysMore(t *testing.T) {
+	inNewFolder(t, "ages/age=20/a.csv", "age\n"+strings.Repeat("20\n", 50_000)+"25\n", "ages/age=30/a.csv", "age\n30\n")
+	expect(t, newEnv().ReadCSV("ages").Filter("age = 25"), `age int64 | 25`)
 }

@@ -39,7 +39,7 @@ func (s *Source) fillValue(file vfs.File, key *Key, t *column.Type) *column.Vect
 }
 
 // prune returns the files that may hold rows that meet the filters.
-func (s *Source) prune(ctx context.Context, files []vfs.File, filters []source.Filter) ([]vfs.File, error) {
+func (s *Source) prune(files []vfs.File, filters []source.Filter) ([]vfs.File, error) {
 	schema, isKey := s.Schema(), func(i int) bool { return s.Columns[i].IsKey }
 	for _, filter := range filters {
 		columns := filter.Columns()
@@ -67,7 +67,7 @@ func (s *Source) prune(ctx context.Context, files []vfs.File, filters []source.F
 		}
 		files = kept
 	}
-	return s.pruneByRepeats(ctx, files, filters), nil
+	return files, nil
 }
 
 func rangeOf(value *column.Vector) source.Range {
@@ -91,7 +91,7 @@ func (s *Source) Open(ctx context.Context, request source.Request) (source.Reade
 			return noRows{&source.WidenError{Wider: wider, Reason: fmt.Sprintf("%s has new folders, which add a column or widen one", s.Location)}}, nil
 		}
 	}
-	if files, err = s.prune(ctx, files, request.Filters); err != nil || len(files) == 0 {
+	if files, err = s.prune(files, request.Filters); err != nil || len(files) == 0 {
 		return noRows{io.EOF}, err
 	}
 	r := &reader{source: s, schema: s.Schema(), columns: request.Columns, files: files, named: map[string]vfs.File{}}

@@ -1,7 +1,7 @@
 // Package lake makes columns of folders named like year=2024, as Hive lays a table out. Such a column is a partition key, a [Key].
 //
 // A [Source] wraps the source of any file format. For each job it lists the files, drops those whose
-// folders fail the job's filters, and has the inner source read the rest (reader.go, repeats.go). folder.go spells
+// folders fail the job's filters, and has the inner source read the rest (reader.go). folder.go spells
 // and reads the folders' names, key.go types their values, and statistics.go sums them up.
 // Package output writes such folders.
 package lake
@@ -232,7 +232,7 @@ func (s *Source) SettleFor(ctx context.Context, columns []int, filters []source.
 	}
 	settled := s.withKeysOf(files)
 	if settled.Schema().Equal(s.Schema()) { // or else the filters are of other types
-		if files, err = s.prune(ctx, files, filters); err != nil {
+		if files, err = s.prune(files, filters); err != nil {
 			return nil, err
 		}
 	}
