@@ -29,6 +29,10 @@ func adapt(v *column.Vector, to *field) (_ *column.Vector, err error) {
 		err = checkText(v, to)
 	case isNumber(from) && to.roundsTo != nil:
 		_, err = column.Convert(v, to.roundsTo)
+	case isNumber(from) && want.Kind == column.Bool: // which in MySQL is a small integer
+		_, err = column.Convert(v, column.Int64Type)
+	case from.Kind == column.Time && isDuration(want):
+		err = fmt.Errorf("a column of type %s would drop the date: cast the values to a time of day first", to.declared)
 	case from.Kind == column.Float && want.Kind == column.Float: // a REAL is approximate by its nature
 	case isNumber(from) && isNumber(want), from.Kind == column.Time && want.Kind == column.Time:
 		v, err = column.Convert(v, want)
@@ -51,7 +55,7 @@ func checkText(v *column.Vector, to *field) error {
 	want := to.types[0]
 	var spelt *column.Vector
 	switch {
-	case isNumber(want) && (want.Kind != column.Float || to.roundsTo != nil):
+	case want.Kind == column.Bool, isNumber(want) && (want.Kind != column.Float || to.roundsTo != nil):
 		spelt = column.New(column.AnyDecimalType, v.Len)
 		for _, i := range v.Present() {
 			if d, err := decimal.Parse(strings.TrimSpace(v.Str(int(i)))); err == nil {

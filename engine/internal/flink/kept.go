@@ -64,7 +64,7 @@ func (e *execution) keepCaches() {
 
 // keptHere returns the source if it is rows that a Cache keeps on this cluster, and else nil.
 func (e *execution) keptHere(src source.Source) *cached {
-	if kept, ok := src.(*cached); ok && kept.cluster.Address == e.cluster.Address {
+	if kept, ok := src.(*cached); ok && kept.cluster.Address == e.cluster.Address && kept.cluster.Path == e.cluster.Path {
 		return kept
 	}
 	return nil

@@ -197,7 +197,7 @@ func (w *walker) readDir(dir, start string, deep bool) ([]entry, error) {
 func (w *walker) readFinished(dir, start string, deep bool) ([]entry, error) {
 	entries, err := w.readDir(dir, start, deep)
 	unfinished := slices.ContainsFunc(entries, func(e entry) bool { return e.name == unfinishedMarker })
-	if b, isBucket := w.sys.(bucket); isBucket && err == nil && IsPartition(start) { // so narrow a listing leaves the marker out
+	if b, isBucket := w.sys.(bucket); isBucket && err == nil && start != "" { // a narrowed listing leaves the marker out
 		_, absent := b.head(w.ctx, join(dir, unfinishedMarker))
 		unfinished = absent == nil
 	}

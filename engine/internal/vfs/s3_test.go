@@ -193,7 +193,7 @@ func TestListings(t *testing.T) {
 	}{
 		{"d", 1, 3, 7},
 		{"d/**/*", 2, 3, 6},
-		{"logs/2024-*.csv", 2, 3, 2},
+		{"logs/2024-*.csv", 2, 4, 2}, // one request looks for the marker of an unfinished write
 		{"lake/*/*/*", 300, 5, 300},
 		{"lake", 300, 8, 601},
 	} {
@@ -234,7 +234,7 @@ func TestHalfAFolderIsNotRead(t *testing.T) {
 	}
 	wantError(t, bucket{"b"}.move(t.Context(), "/from", "/to"), "access denied")
 	m.objects["to/k=1/f.csv"] = "x" // whether or not its copy had begun
-	for _, path := range []string{"to", "to/*/*.csv", "to/k=*/*.csv", "to/**/*.csv"} {
+	for _, path := range []string{"to", "to/*/*.csv", "to/k=*/*.csv", "to/**/*.csv", "to/part-*"} {
 		_, err := list(t, "s3://b/"+path)
 		wantError(t, err, "was cut short")
 	}
