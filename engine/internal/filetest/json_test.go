@@ -90,5 +90,16 @@ func TestLateJSONKeysAreKept(t *testing.T) {
 	}).WriteText("t.jsonl.gz"))
 	expect(t, newEnv().ReadJSON("t.jsonl.gz").Filter(func(id int) bool { return id < 2 }, "id"),
 		`id int64, n float64, in object, pad string, late string | 1 1 map[x:1 y:<nil>] "to pass the sample" - | 0 0.5 map[x:1 y:[true]] - "here"`)
+	expect(t, newEnv().ReadJSON("t.jsonl.gz", engine.JSONOptions{FileColumn: "late"}).Max("id"), `error: …choose another FileColumn`)
 	expect(t, newEnv().ReadJSON("t.jsonl.gz").DropNull("late").Select("id"), `id int64 | 0`)
+}
+
+func TestFileColumnOfRecordsThatAreReadWhole(t *testing.T) {
+	type Inner struct{ N int }
+	type record struct {
+		*Inner
+		File string
+	}
+	inNewFolder(t, "t.jsonl", `{"n":1}`)
+	expect(t, newEnv().ReadJSON("t.jsonl", engine.JSONOptions{FileColumn: "file"}).As(record{}).Select("ends_with(File, 't.jsonl') as named"), `named bool | true`)
 }

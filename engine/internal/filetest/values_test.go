@@ -52,6 +52,8 @@ func TestWhatAValueIs(t *testing.T) {
 		}{}, want: `A decimal, B float64, C int | 1204.50 0.05 7`},
 		{name: "Null by value", text: `a,b,c / -9999.0, x ,$-9999 / 2,y,$1.50 / -9999,-9999.0,`, options: o{Null: []string{"-9999", "x"}},
 			want: `a int64, b string, c decimal(18,2) | - - - | 2 "y" 1.50 | - "-9999.0" -`},
+		{name: "Null beyond the type", text: `k,a / x,0 / y,1.5`, options: o{Null: []string{"-1.7976931348623157e308", "1e999"}}, as: struct{ A float32 }{}, want: `A float32 | 0 | 1.5`},
+		{name: "Null with a decimal comma", text: `k;a / x;9999 / y;9,9990 / z;1,5`, options: o{Null: []string{"9,999"}, DecimalComma: true}, want: `k string, a float64 | "x" 9999 | "y" - | "z" 1.5`},
 		{name: "Null in the file's notation", text: `a;b / -99,90;x / 1,5;y`, options: o{Null: []string{"-99.9"}}, want: `a float64, b string | - "x" | 1.5 "y"`},
 		{name: "Types", text: `Zip Code,amount,n,wait,day / 1234,19.9,1,1:30:00,2024-03-25T00:00:00Z / 5,0.25,,2s,2024-03-26`,
 			options: o{Types: types{"zipcode": "", "amount": engine.Decimal{}, "wait": time.Duration(0), "day": engine.Date{}}},
@@ -100,6 +102,8 @@ func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
 		"1 204 / 9,5":            {0.0, "a float64 | 1204"},
 		"2024-03-25 / 3/26/2023": {"", `a string | "3/26/2023"`},
 		"10:15 PM / 09:30 AM":    {"", `a string | "10:15 PM"`},
+		"9:30 / - / 10:15":       {"", `a string | "9:30"`},
+		"59:30 / 01:02:03":       {"", `a string | "59:30"`},
 		"9% / 0.5":               {0.0, "a float64 | 0.5"},
 		"9,5 / 10.5":             {"", `a string | "9,5"`},
 	} {

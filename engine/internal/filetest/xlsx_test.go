@@ -82,6 +82,17 @@ func TestWorksheetCells(t *testing.T) {
 	expect(t, read(none, typed...).As(struct{ Cost int }{}), `error: cell B2 has "0.3", which is no int`)
 }
 
+func TestCellsOfText(t *testing.T) {
+	sheet := func(rows ...[]any) string { return workbook(t, sheetRows(rows...), "") }
+	inNewFolder(t, "blank.xlsx", sheet([]any{nil, "Column1", "b"}, []any{1, 2, 3}, []any{4, 5, 6}),
+		"days.xlsx", sheet([]any{"day"}, []any{`<c s="1"><v>45376</v></c>`}, []any{"2024-03-25"}),
+		"costs/a.xlsx", sheet([]any{"k", "cost"}, []any{"a", "1.5"}), "costs/b.xlsx", sheet([]any{"k", "cost"}, []any{"b", "1,250"}, []any{"c", "0,75"}))
+	env := newEnv()
+	expect(t, env.ReadXLSX("blank.xlsx").Select("Column1"), `Column1 int64 | 2 | 5`)
+	expectCount(t, env.ReadXLSX("days.xlsx", engine.XLSXOptions{Location: zone(t, "Europe/Berlin")}).As(struct{ Day time.Time }{}).Distinct(), 1)
+	expect(t, env.ReadXLSX("costs", engine.XLSXOptions{Types: map[string]any{"cost": 0.0}}).Select("cost"), `cost float64 | 1.5 | 1.25 | 0.75`)
+}
+
 func TestTableWithinASheet(t *testing.T) {
 	inNewFolder(t)
 	rows := [][]any{{"Sales by region"}, nil, {nil, "Region", "Units"}, {nil, "North", 12}, {nil, "South", 7}, {nil, "West", 30}, {nil, "Total", 49}, nil, {"Source: the sales office"}}

@@ -67,8 +67,9 @@ type Guess struct {
 	NotSpaced bool
 	// NotDates says that some value is no date in any layout.
 	NotDates bool
-	// Unpadded says that some value is a clock time that does not sort as text, and NotClocks that some is no clock time.
-	Unpadded, NotClocks bool
+	// Clocks has a bit for each form of clock time among the values, and NotClocks says that some value is none.
+	Clocks    clockForms
+	NotClocks bool
 }
 
 // Seen reports whether any value has been added that is not missing.
@@ -126,8 +127,19 @@ func (g *Guess) addSpaced(text []byte) {
 }
 
 var clock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d+):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?( ?[AaPp][Mm])?$`)
+	return regexp.MustCompile(`^(\d+):[0-5]\d(:[0-5]\d(?:\.\d+)?)?( ?[AaPp][Mm])?$`)
 })
+
+type clockForms uint8
+
+const (
+	twoParts   clockForms = 1 << iota // 09:30
+	threeParts                        // 09:30:00
+	unpadded                          // 9:30, 109:30 or 09:30 PM
+)
+
+// sortAsText reports whether clock times of these forms have the order of their text.
+func (forms clockForms) sortAsText() bool { return forms < twoParts|threeParts }
 
 // addClock notes a value such as 9:30. That stays text, since it may be a time of day, or minutes and seconds.
 func (g *Guess) addClock(text []byte, fits kinds) {
@@ -135,8 +147,16 @@ func (g *Guess) addClock(text []byte, fits kinds) {
 	if fits == 0 && bytes.IndexByte(text, ':') > 0 {
 		parts = clock().FindSubmatch(text)
 	}
-	g.NotClocks = parts == nil
-	g.Unpadded = !g.NotClocks && (g.Unpadded || len(parts[1]) != 2 || len(parts[2]) > 0)
+	switch {
+	case parts == nil:
+		g.NotClocks = !IsPlaceholder(text)
+	case len(parts[1]) != 2 || len(parts[3]) > 0:
+		g.Clocks |= unpadded
+	case len(parts[2]) > 0:
+		g.Clocks |= threeParts
+	default:
+		g.Clocks |= twoParts
+	}
 }
 
 // ProvenMark returns the decimal mark of a column of numbers, if one of them can be read in no other way, or else 0.
@@ -236,7 +256,7 @@ func (g *Guess) Decide(c *Conventions, styles ...Style) Reading {
 		r = g.asGuessedNumber(c, styles)
 	case !g.NotDates && g.Fits > 0:
 		r.Doubt = "its dates are in several layouts: parse them with try_strptime()"
-	case g.Unpadded:
+	case !g.NotClocks && !g.Clocks.sortAsText():
 		r.Doubt = "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
 	case !g.NotSpaced && (g.Fits > 0 || bits.OnesCount32(g.Spaced) > 1): // codes would be all of one length
 		r.Doubt = "a value such as 1 234 could be a number or a code: give the column a number's type in Types"

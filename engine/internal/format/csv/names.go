@@ -3,9 +3,9 @@ package csv
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/sluice/sluice/engine/internal/format/outline"
+	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
@@ -54,7 +54,7 @@ func (s *sample) columns(head outline.Head, f Format) (columns, error) {
 	for head.HasHeader && !c.unnamed && c.spare < len(written)-1 && written[len(written)-1-c.spare] == "" {
 		c.spare++
 	}
-	c.names = uniqueNames(written)
+	c.names = names.Unique(written)
 	return c, nil
 }
 
@@ -110,29 +110,4 @@ func (s *sample) lacksOneName(head outline.Head) bool {
 func isInteger(text []byte) bool {
 	var n scalar.Number
 	return n.Parse(text, scalar.Comma) && n.Whole
-}
-
-// uniqueNames names a blank column after its place, and numbers a repeated name.
-func uniqueNames(written []string) []string {
-	names, taken := make([]string, len(written)), make(map[string]bool, len(written))
-	for k, name := range written {
-		if name != "" && !taken[name] {
-			names[k], taken[name] = name, true
-		}
-	}
-	repeats := map[string]int{}
-	for k, base := range written {
-		if base == "" {
-			base = "Column" + strconv.Itoa(k+1)
-		}
-		for name := base; names[k] == ""; {
-			if taken[name] {
-				repeats[base]++
-				name = base + "_" + strconv.Itoa(repeats[base]+1)
-			} else {
-				names[k], taken[name] = name, true
-			}
-		}
-	}
-	return names
 }

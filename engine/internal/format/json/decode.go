@@ -35,8 +35,6 @@ type decoder struct {
 	// or holds. age also heeds the present key: see [column.Type.CheckOwn].
 	mayBeOld bool
 	age      column.Age
-	// file marks the column of each row's file, which the reader fills in.
-	file bool
 	// plain, if not 0, says how most values can be read with no regard to all of that.
 	plain plainKind
 

@@ -17,6 +17,8 @@ type member struct {
 	rival string
 	// lead is the key with its quotes and colon, if it needs no escapes.
 	lead lead
+	// isFileColumn says that the key has the name of the column of each row's file, and so must not turn up.
+	isFileColumn bool
 }
 
 // A rank says how well a key suits a field of a Go struct. The lowest is the best.
@@ -138,6 +140,8 @@ func (d *decoder) decodeObject(l *lexer, v *column.Vector) (err error) {
 		switch {
 		case m < 0 && d.guessed:
 			return &misfit{at: l.at, path: joinPath(d.path, string(key)), reason: "a new key", widens: true}
+		case m >= 0 && d.members[m].isFileColumn:
+			return &misfit{at: l.at, path: d.members[m].key, reason: "the file has this key already: choose another FileColumn"}
 		case m < 0 || d.members[m].field < 0:
 			err = l.skip()
 		default:

@@ -143,10 +143,14 @@ func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failur
 		return chunk.RejectsBatch(problems, r.request.Columns), more, failure
 	}
 	c.usualLen = rows.Len + rows.Len/8
-	for k, d := range c.root.fields {
-		if name := c.chunk.File; d.file {
-			rows.Children[k] = &column.Vector{Type: d.typ, Len: rows.Len, Data: []byte(name), Spans: slices.Repeat([]column.Span{{Len: uint32(len(name))}}, rows.Len)}
-		}
+	parsed := r.columns
+	if c.whole {
+		parsed = column.Range(0, len(r.source.Want))
+	}
+	if k := r.source.fileColumnIn(parsed); k >= 0 {
+		name := c.chunk.File
+		spans := slices.Repeat([]column.Span{{Len: uint32(len(name))}}, rows.Len)
+		rows.Children[k] = &column.Vector{Type: rows.Children[k].Type, Len: rows.Len, Data: []byte(name), Spans: spans}
 	}
 	batch = &column.Batch{Len: rows.Len, Cols: rows.Children}
 	if c.whole {

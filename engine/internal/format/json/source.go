@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
+	"github.com/sluice/sluice/engine/internal/names"
 	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/source"
 	"github.com/sluice/sluice/engine/internal/vfs"
@@ -188,6 +189,17 @@ func (s *Source) fileColumn() int {
 	return slices.IndexFunc(s.Root.Fields, func(f *Shape) bool { return f.Name == s.FileColumn && f.Name != "" })
 }
 
+// fileColumnIn returns where some columns of the schema have that of each row's file, or -1.
+func (s *Source) fileColumnIn(columns []int) int {
+	file := s.fileColumn()
+	return slices.IndexFunc(columns, func(i int) bool {
+		if s.Want != nil {
+			i = s.From[i]
+		}
+		return i == file && file >= 0
+	})
+}
+
 // Schema implements [source.Source].
 func (s *Source) Schema() column.Schema {
 	if s.Want != nil {
@@ -242,6 +254,10 @@ func (s *Source) Typed(want column.Schema, from []int) (source.Source, error) {
 	typed.Want, typed.From = slices.Clone(want), slices.Clone(from)
 	typed.From = append(typed.From, slices.Repeat([]int{-1}, len(want)-len(from))...)
 	for i, f := range want {
+		isFile := typed.From[i] < 0 && s.FileColumn != "" && f.Type.Kind == column.String && names.Same(f.Name, s.FileColumn)
+		if isFile && !slices.Contains(typed.From, s.fileColumn()) {
+			typed.From[i] = s.fileColumn()
+		}
 		if typed.From[i] >= 0 || f.JSON().Hidden {
 			continue
 		}
@@ -294,8 +310,8 @@ func (s *Source) rootDecoder(columns []int) (_ *decoder, err error) {
 	schema, file := s.Schema().Pick(columns), s.fileColumn()
 	// A job that wants no column has no use for a new one either.
 	root := &decoder{typ: column.StructOf(schema), options: &s.Options, guessed: s.Want == nil && len(columns) > 0}
-	for _, f := range s.Root.Fields {
-		root.addMember(member{key: f.Name, field: -1})
+	for i, f := range s.Root.Fields {
+		root.addMember(member{key: f.Name, field: -1, isFileColumn: i == file})
 	}
 	for k, i := range columns {
 		var d *decoder
@@ -308,7 +324,7 @@ func (s *Source) rootDecoder(columns []int) (_ *decoder, err error) {
 		}
 		switch {
 		case i == file && i >= 0:
-			d = &decoder{typ: schema[k].Type, file: true}
+			d = &decoder{typ: schema[k].Type} // the reader fills it in
 		case s.Want == nil:
 			d, err = guessedDecoder(shape, schema[k].Type, shape.Name, &s.Options)
 		default:

@@ -203,10 +203,10 @@ func (f *filler) markEqualNumbers() {
 	if !v.Type.IsNumber() {
 		return
 	}
-	for _, mark := range f.notText.numbers {
-		var float float64
+	for _, mark := range f.notText.numbers(f.parser.Mark) {
+		float, isFloat := 0.0, false
 		if v.Type.Kind == column.Float {
-			float, _ = mark.Float(v.Type.Go.Bits())
+			float, isFloat = mark.Float(v.Type.Go.Bits())
 		}
 		whole, isWhole := mark.Int()
 		exact, isExact := mark.Decimal()
@@ -214,7 +214,7 @@ func (f *filler) markEqualNumbers() {
 			var equal bool
 			switch v.Type.Kind {
 			case column.Float:
-				equal = v.Floats[i] == float
+				equal = isFloat && v.Floats[i] == float
 			case column.Decimal:
 				equal = isExact && v.Decimal(i).Equal(exact)
 			default:

@@ -4,8 +4,9 @@ import "github.com/sluice/sluice/engine/internal/scalar"
 
 // marks are the user's words for a missing value.
 type marks struct {
-	texts   []string        // without spaces around them
-	numbers []scalar.Number // those that are numbers
+	texts []string // without spaces around them
+	// Those that are numbers, as they read beside a decimal point and beside a decimal comma.
+	withPoint, withComma []scalar.Number
 }
 
 func marksOf(lists ...[]string) (m marks) {
@@ -13,13 +14,24 @@ func marksOf(lists ...[]string) (m marks) {
 		for _, text := range list {
 			trimmed := scalar.Trim([]byte(text))
 			m.texts = append(m.texts, string(trimmed))
-			var n scalar.Number
-			if (n.Parse(trimmed, scalar.Point) || n.Parse(trimmed, scalar.Comma)) && !n.Code {
-				m.numbers = append(m.numbers, n)
+			var point, comma scalar.Number
+			if (point.Parse(trimmed, scalar.Point) || point.Parse(trimmed, scalar.Comma)) && !point.Code {
+				if !comma.Parse(trimmed, scalar.Comma) {
+					comma = point
+				}
+				m.withPoint, m.withComma = append(m.withPoint, point), append(m.withComma, comma)
 			}
 		}
 	}
 	return m
+}
+
+// numbers returns the marks that are numbers, in a column with this decimal mark.
+func (m *marks) numbers(decimalMark scalar.Mark) []scalar.Number {
+	if decimalMark == scalar.Comma {
+		return m.withComma
+	}
+	return m.withPoint
 }
 
 // spell reports whether text is one of the marks, but for spaces around it.
@@ -38,14 +50,14 @@ func (m *marks) match(text []byte) bool {
 	if m.spell(text) {
 		return true
 	}
-	for _, mark := range m.numbers {
-		want, _ := mark.Float(64)
+	for k := range m.withPoint {
 		equal, unequal := false, false
 		for _, decimalMark := range [...]scalar.Mark{scalar.Point, scalar.Comma} {
 			var n scalar.Number
 			if n.Parse(scalar.Trim(text), decimalMark) && !n.Code {
 				got, ok := n.Float(64)
-				same := ok && got == want && !n.LosesDigits()
+				want, fits := m.numbers(decimalMark)[k].Float(64)
+				same := ok && fits && got == want && !n.LosesDigits()
 				equal, unequal = equal || same, unequal || !same
 			}
 		}

@@ -181,6 +181,14 @@ type filler struct {
 	scratch []byte
 }
 
+// takeNumberStyle has a stated number's text read as one workbook writes it, whatever the others do.
+func (f *filler) takeNumberStyle(texts *scalar.Guess) (err error) {
+	if f.parser != nil && f.field.Type.IsNumber() {
+		f.parser, err = cell.Declared(f.field.Type, texts, &scalar.Conventions{}, nil)
+	}
+	return err
+}
+
 // append adds a value to v, or leaves v as it is and returns false.
 func (f *filler) append(v *column.Vector, c value) bool {
 	t := v.Type

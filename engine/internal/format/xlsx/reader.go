@@ -129,6 +129,9 @@ func (r *reader) openBook(file vfs.File) (err error) {
 		case origin == s.file:
 		case place >= 0:
 			r.columns[k] = r.survey.columns[place]
+			if err := r.fillers[k].takeNumberStyle(&r.survey.profiles[place].texts); err != nil {
+				return fmt.Errorf("%s, column %q: %w", file, s.names[origin], err)
+			}
 			if p := &r.survey.profiles[place]; p.failures > 0 {
 				r.notify(r.book.name, fmt.Sprintf("column %q has %d cell(s) with an error, such as %s, which are read as missing values", s.names[origin], p.failures, p.failure))
 			}

@@ -198,6 +198,7 @@ func (s *Source) newFiller(f column.Field, origin int) (_ *filler, err error) {
 		if out.parser, err = cell.Declared(f.Type, &s.profiles[origin].texts, &scalar.Conventions{Located: s.Zone != nil}, s.Zone); err != nil {
 			return nil, fmt.Errorf("%s, column %q: %w", s.Location, s.names[origin], err)
 		}
+		out.parser.Days = out.clocks != nil && out.clocks.Days
 	}
 	return out, nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sluice/sluice/engine/internal/format/outline"
@@ -288,28 +287,16 @@ func (s *surveyor) profileBody(follower *outline.Follower) error {
 
 // nameColumns keeps the columns that have a name or a value. It names a blank one after its place, and numbers a repeated name.
 func (s *surveyor) nameColumns() {
-	taken := map[string]bool{}
-	for _, name := range s.header {
-		taken[name] = false
-	}
 	for at := range max(s.left+s.width, len(s.byColumn)) {
 		var p profile
 		if at < len(s.byColumn) {
 			p = s.byColumn[at]
 		}
-		base, named := s.header[at]
+		name, named := s.header[at]
 		if !named && p.isBlank() && p.failures == 0 {
 			continue
 		}
-		if !named {
-			base = "Column" + strconv.Itoa(len(s.names)+1)
-		}
-		name := base
-		for n, exists := 2, taken[name]; exists; n++ {
-			name = base + "_" + strconv.Itoa(n)
-			_, exists = taken[name]
-		}
-		taken[name] = true
 		s.names, s.columns, s.profiles = append(s.names, name), append(s.columns, at), append(s.profiles, p)
 	}
+	s.names = names.Unique(s.names)
 }
