@@ -32,7 +32,8 @@ func rollUp(p *plan.Plan) {
 			continue
 		}
 		slices.SortStableFunc(sets, func(a, b groupingSet) int { return len(b.shared.Keys) - len(a.shared.Keys) })
-		if len(sets[0].shared.Keys) > 0 && followers(sets[0], sets) == len(sets) {
+		otherCalls := slices.ContainsFunc(sets, func(set groupingSet) bool { return !set.hasCallsOf(sets[0]) })
+		if len(sets[0].shared.Keys) > 0 && !otherCalls && followers(sets[0], sets) == len(sets) {
 			shareStates(p, e, n, sets)
 		}
 	}
@@ -42,6 +43,7 @@ func rollUp(p *plan.Plan) {
 type groupingSet struct {
 	node   *plan.Node
 	shared plan.Aggregate // its operator, in terms of the columns that are shared
+	keys   plan.Set       // likewise
 }
 
 func asGroupingSet(reuse, reader *plan.Node) (groupingSet, bool) {
@@ -53,16 +55,18 @@ func asGroupingSet(reuse, reader *plan.Node) (groupingSet, bool) {
 	for _, d := range reuse.Op.(plan.Reuse).Defs {
 		shared[d.Column.ID] = d.Expr.ID
 	}
-	return groupingSet{reader, op.Rewrite(plan.Renaming(shared)).(plan.Aggregate)}, true
+	op = op.Rewrite(plan.Renaming(shared)).(plan.Aggregate)
+	return groupingSet{reader, op, plan.Uses(plan.ExprsOf(op.Keys)...)}, true
 }
 
-// follows reports whether the set can be computed from the states of another.
-func (set groupingSet) follows(finest groupingSet) bool {
+func (set groupingSet) hasCallsOf(finest groupingSet) bool {
 	_, _, ours := plan.Aggregate{Calls: set.shared.Calls}.Specs()
 	_, _, theirs := plan.Aggregate{Calls: finest.shared.Calls}.Specs()
-	return reflect.DeepEqual(ours, theirs) && slices.EqualFunc(argumentsOf(set.shared), argumentsOf(finest.shared), (*expr.Expr).Equal) &&
-		plan.Uses(plan.ExprsOf(set.shared.Keys)...).Within(plan.Uses(plan.ExprsOf(finest.shared.Keys)...))
+	return reflect.DeepEqual(ours, theirs) && slices.EqualFunc(argumentsOf(set.shared), argumentsOf(finest.shared), (*expr.Expr).Equal)
 }
+
+// follows reports whether the set can be computed from the states of another that has its calls.
+func (set groupingSet) follows(finer groupingSet) bool { return set.keys.Within(finer.keys) }
 
 // followers counts the sets that follow one.
 func followers(finer groupingSet, sets []groupingSet) (count int) {
