@@ -12,6 +12,9 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 	if n.Parse(text, mark) {
 		return true
 	}
+	if len(text) == 0 || text[0]-'0' <= 9 && text[len(text)-1]-'0' <= 9 { // there is no sign to strip
+		return false
+	}
 	var signs Number
 	signed, dashed := false, false
 	for stripped := true; stripped && len(text) > 0; text = Trim(text) {

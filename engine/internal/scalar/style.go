@@ -79,6 +79,35 @@ func (s *Style) has(c clues) bool { return s.Clues&c != 0 }
 
 // add takes a value into account, if it is a number. It returns the number's currency.
 func (s *Style) add(text []byte) (currency []byte, isNumber bool) {
+	if s.hasSeenLike(text) {
+		return nil, true
+	}
+	return s.learn(text)
+}
+
+// hasSeenLike is a quick test for a plain number from which there is nothing to learn, as most of a sample are.
+func (s *Style) hasSeenLike(text []byte) bool {
+	const exactDigits = 15 // that a float64 always holds
+	if len(text) > 0 && text[0] == '-' {
+		text = text[1:]
+	}
+	_, digits := digitRun(text, 0, 0)
+	if digits == 0 || digits > exactDigits || text[0] == '0' && digits > 1 || s.Count < hintedRows || !s.has(notJustMarks) {
+		return false
+	}
+	places := max(0, len(text)-digits-1)
+	covers := func(e Extent, ruledOut forms) bool {
+		return e.RuledOut&ruledOut == ruledOut && digits <= int(e.Digits) && places <= int(e.Places)
+	}
+	if digits == len(text) {
+		return covers(s.Point, asPercent) && covers(s.Comma, asPercent)
+	}
+	_, end := digitRun(text, digits+1, 0)
+	provesAgain := text[digits] == '.' && end == len(text) && places != 3 && digits+places <= mostDigits
+	return provesAgain && s.has(provesPoint) && s.has(noList) && s.Comma.RuledOut == ^forms(0) && covers(s.Point, asInt|asPercent)
+}
+
+func (s *Style) learn(text []byte) (currency []byte, isNumber bool) {
 	var point, comma Number
 	var asPoint, asComma forms
 	if point.ParseAmount(text, Point) {
