@@ -53,6 +53,19 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "one subtotal", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11`, want: `error: line 4…"North"…subtotal…KeepFooter`},
 		{name: "a subtotal, or equal rows", text: `city,qty,price / Oslo,3,20.5 / Bern,14,7.25 / North,17,27.75 / Rome,6,11 / Riga,6,11`, want: `error: line 4…subtotal`},
 		{name: "small subtotals", text: `k,n / a,1 / b,3 / Jumla,4 / c,2 / d,5 / Jumla,7`, want: `error: line 4…subtotal`},
+		{name: "tiny subtotals", text: `k,n / a,1 / b,2 / Jumla,3 / c,2 / d,2 / Jumla,4`, want: `error: line 4…subtotal`},
+		{name: "a label that data has had", text: `k,n / Bern,40 / Bern,20 / Bern,60 / Rome,10 / Bern,70`, want: two + `"Bern" 40 | "Bern" 20 | "Bern" 60 | "Rome" 10 | "Bern" 70`},
+		{name: "a short sum and an average", text: `k,n / a,10 / b,20 / c,40 / Jumla,70 / Wastani,23.3`, want: `error: line 5…"Jumla"…SkipFooter to 2`},
+		{name: "a sum and one more row", text: `k,n / a,120 / b,253 / c,41 / Jumla,414 / d,5`, want: `error: line 5…SkipFooter to 2`},
+		{name: "totals that do not add up, and one more row", text: body + ` / Total,25,41 / Riga,1,2`, want: `error: line 5…SkipFooter to 2`},
+		{name: "a short sum in a rising series", text: `k,n / a,15 / b,30 / c,45 / d,90 / e,120`, want: two + `"a" 15 | "b" 30 | "c" 45 | "d" 90 | "e" 120`},
+		{name: "a short sum among many rows", text: `k,n / a,12 / b,25 / c,41 / d,78 / e,5 / f,9 / g,2`, want: two + `"a" 12 | "b" 25 | "c" 41 | "d" 78 | "e" 5 | "f" 9 | "g" 2`},
+		{name: "a short sum after a blank line", text: `k,n / a,13 / b,24 /  / Jumla,37`, want: `error: line 5…SkipFooter to 1`},
+		{name: "margins of tiny counts", text: `k,f,m,all / a,1,2,3 / b,2,2,4 / All,3,4,7`, want: `error: line 4…SkipFooter to 1`},
+		{name: "statistics after a blank line", text: `k,n / a,13 / b,24 / c,8 /  / Count,3 / Max,24`, want: `error: line 6…SkipFooter to 2`},
+		{name: "an average and a count", text: `k,n / a,13 / b,24 / c,8 /  / Durchschnitt,15 / Anzahl,3`, want: `error: line 6…SkipFooter to 2`},
+		{name: "totals first that do not add up", text: `Sales /  / k,n / Total,420 / a,120 / b,253 / c,41`, want: `error: line 4…HeaderRows to 2 with SkipLines: 2…KeepFooter`},
+		{name: "their remedy", text: `Sales /  / k,n / Total,420 / a,120 / b,253`, options: o{HeaderRows: 2, SkipLines: 2}, want: two + `"a" 120 | "b" 253`},
 		{name: "two of a thing", text: `k,n,x / a,1,19.99 / b,1,19.99 / c,2,39.98 / d,1,5`, want: `k string, n int64, x float64 | "a" 1 19.99 | "b" 1 19.99 | "c" 2 39.98 | "d" 1 5`},
 		{name: "1, 2, 3 again and again", text: `k,n / lo,1 / mid,2 / hi,3 / lo,1 / mid,2 / hi,3`, want: two + `"lo" 1 | "mid" 2 | "hi" 3 | "lo" 1 | "mid" 2 | "hi" 3`},
 		{name: "totals of amounts", text: `k;n / a;1.204,50 € / b;(4,50 €) / Summe;1.200,00 €`, want: `k string, n decimal(18,2) | "a" 1204.50 | "b" -4.50`},
@@ -127,7 +140,16 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "text after text like it", text: `Wer,Wo / Ann,Oslo /  / Ware,Farbe / Hut,Rot`, want: `error: line 4…another table…SkipFooter to 2`},
 		{name: "common names after padded text", text: `Who,Where / Ann,Oslo / , / Product,Colour / Hat,Red`, want: `error: line 4…another table`},
 		{name: "text under a padded title", text: `Wer,Wo / Ann,Oslo / , / Waren, / Was,Wie / Hut,Rot`, want: `error: line 5…another table`},
-		{name: "names of people after a blank line", text: `Name,City / Ann,Oslo /  / Bo,Mexico City / Cy,Rome`, want: `Name string, City string | "Ann" "Oslo" | "Bo" "Mexico City" | "Cy" "Rome"`},
+		{name: "any names after a blank line", text: `Wer,Wo / Ann,Oslo /  / Tier,Futter / Hund,Knochen`, want: `error: line 4…another table…SkipFooter to 2…KeepFooter`},
+		{name: "those after a spreadsheet's empty row", text: "Wer,Wo\r / Ann,Oslo\r / ,\r / Tier,Futter\r / Hund,Knochen\r", want: `error: line 4…another table`},
+		{name: "those after a second gap", text: `Wer,Wo /  / Ann,Oslo / Bo,Bern /  / Tier,Futter / Hund,Knochen`, want: `error: line 6…another table`},
+		{name: "names without case", text: `誰,都市 / 太郎,東京 /  / 動物,餌 / 犬,骨`, want: `error: line 4…another table`},
+		{name: "narrower text that is padded", text: `Wer,Wo,Alter / Ann,Oslo,31 / Bo,Rome,4 / ,, / Tier,Futter, / Hund,Knochen,`, want: `error: line 5…another table`},
+		{name: "wider text that is padded", text: `Name,City, / Ann,Oslo, / Bo,Bern, / ,, / Tier,Futter,Ort / Hund,Knochen,Hof`, want: `error: line 5…another table`},
+		{name: "wider text", text: `Name,City / Ann,Oslo / Bo,Bern /  / Tier,Futter,Ort / Hund,Knochen,Hof`, want: `Name string, City string | "Ann" "Oslo" | "Bo" "Bern"`},
+		{name: "numbers under a column of text", text: `k,c,n / a,x,4 / ,, / Tier,Beine, / Hund,4,`, want: `k string, c string, n int64 | "a" "x" 4`},
+		{name: "another table whose first name is blank", text: `k,n / a,4 / b,6 /  / ,legs / dog,4`, want: two + `"a" 4 | "b" 6`},
+		{name: "groups of text", text: `Wer,Wo / Ann,Oslo /  / Bo,Rome / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | "Bo" "Rome" | "Cy" "Rome"`},
 		{name: "a padded word above text", text: `Staff, / Name,City / Ann,Oslo`, want: `Name string, City string | "Ann" "Oslo"`},
 		{name: "known text after a blank line", text: `Wer,Wo / Ann,Oslo /  / Bo,Oslo / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | "Bo" "Oslo" | "Cy" "Rome"`},
 		{name: "a missing row within text", text: `Wer,Wo / Ann,Oslo / , / Bo,Bern / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | - - | "Bo" "Bern" | "Cy" "Rome"`},
@@ -150,6 +172,10 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a rule under the header", text: `k,n / --,---- / a,4 / b,6`, want: two + `"a" 4 | "b" 6`},
 		{name: "words in the first row", text: `k,n / a,many / b,2 / c,3`, want: `k string, n string | "a" "many" | "b" "2" | "c" "3"`},
 		{name: "questions under the header", text: `city,qty,price / Where?,How many?,How much? / Oslo,3,20.5 / Bern,14,7.25`, want: `error: line 2…HeaderRows to 2`},
+		{name: "a header of three rows", text: `Price,Close,High / Ticker,AB,AB / Date,, / 2024-01-02,1.5,2 / 2024-01-03,2.5,3 / 2024-01-04,1,2`, want: `error: line 2…HeaderRows to 3`},
+		{name: "a logger's header", text: `TOA5,CR1000,1234,Std.32,Table1 / TIME,BattV,AirTC / TS,Volts,Deg C / ,Min,Avg / 2024-01-01,12.5,3.2 / 2024-01-02,12.4,3.1 / 2024-01-03,12.4,2.9`,
+			want: `error: line 3…HeaderRows to 3 with SkipLines: 1`},
+		{name: "a grouping row beside an index", text: `,A,A,B,B / ,x,y,x,y / 0,8,2,3,4 / 1,5,6,7,9`, want: `Column1 int64, A x int64, A y int64, B x int64, B y int64 | 0 8 2 3 4 | 1 5 6 7 9`},
 		{name: "HeaderRows", text: `city,qty,price / Where?,How many?,How much? / Oslo,3,20.5 / Bern,14,7.25 / Rome,6,11`, options: o{HeaderRows: 2}, want: same},
 
 		{name: "amounts in the first row", text: `a,$4.50 / b,$2.00`, want: `Column1 string, Column2 decimal(18,2) | "a" 4.50 | "b" 2.00`},
@@ -165,6 +191,19 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a word for a value in the first row", text: `Ann,free / Bo,2 / Cy,4`, want: `error: line 1…Header…NoHeader`},
 		{name: "one that comes again", text: `Ann,free / Bo,2 / Cy,free / Di,7`, want: `Column1 string, Column2 string | "Ann" "free" | "Bo" "2" | "Cy" "free" | "Di" "7"`},
 		{name: "any word that comes again", text: `Ann,bure / Bo,2 / Cy,bure / Di,7`, want: `error: line 1…Header…NoHeader`},
+		{name: "a number with its unit", text: `Ann,12kg / Bo,2 / Cy,4`, want: `error: line 1…Header…NoHeader`},
+		{name: "one among others", text: `Ann,12kg / Bo,2kg / Cy,4`, want: `error: line 1…Header…NoHeader`},
+		{name: "one with a fraction", text: `Ann,45.00 CR / Bo,12.50`, want: `Column1 string, Column2 string | "Ann" "45.00 CR" | "Bo" "12.50"`},
+		{name: "one that is a name", text: `athlete,100m / Ann,11.2`, want: `athlete string, 100m float64 | "Ann" 11.2`},
+		{name: "a date without its day", text: `Ann,2024-01 / Bo,2024-01-02 / Cy,2024-01-05`, want: `error: line 1…Header…NoHeader`},
+		{name: "a mark in brackets", text: `Ann,(leer) / Bo,2`, want: `error: line 1…Header…NoHeader`},
+		{name: "any word twice", text: `Ann,bure,bure / Bo,2,3`, want: `error: line 1…Header…NoHeader`},
+		{name: "any word before a date", text: `bure,2024-01-01 / 2,2024-01-02`, want: `error: line 1…Header…NoHeader`},
+		{name: "any word beside a numbered label", text: `user_1,bure / user_2,2`, want: `Column1 string, Column2 string | "user_1" "bure" | "user_2" "2"`},
+		{name: "any word beside a label that comes again", text: `Oslo,bure / Oslo,2 / Oslo,4`, want: `Column1 string, Column2 string | "Oslo" "bure" | "Oslo" "2" | "Oslo" "4"`},
+		{name: "a missing text in the first row", text: `Ann,NA / Bo,Oslo`, want: `error: line 1…Header…NoHeader`},
+		{name: "short months in the first row", text: `a,Jan-24 / b,Feb-24`, want: `Column1 string, Column2 string | "a" "Jan-24" | "b" "Feb-24"`},
+		{name: "weekdays in the first row", text: `a,Mon 5 Jan / b,Tue 6 Jan`, want: `Column1 string, Column2 string | "a" "Mon 5 Jan" | "b" "Tue 6 Jan"`},
 		{name: "such a word as a name", text: `Disk,free / sda,2`, want: `Disk string, free int64 | "sda" 2`},
 		{name: "a name that is among its words", text: `word,n / a,2 / word,5`, want: `word string, n int64 | "a" 2 | "word" 5`},
 		{name: "a name before a year", text: `k,code,2020 / b,12,4`, want: `k string, code int64, 2020 int64 | "b" 12 4`},
@@ -196,6 +235,42 @@ func TestWhereTheTableIs(t *testing.T) {
 	}
 }
 
+// Where a row is far likelier to be one thing, but nothing proves it, the file opens and the user is told.
+func TestSlightDoubtsAreTold(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		rows int64
+		told string
+	}{
+		{`name,age / Ann,31`, 1, ""},
+		{`Spieler,Tore / Ann,3`, 1, ""},
+		{`Species,n / Adelie,3`, 1, ""},
+		{`Embarked,count / S,3`, 1, ""},
+		{`f0,f1 / a1,3 / b2,4`, 2, ""},
+		{`Header 1,Header 2 / Value 1,Value 2 / Value 3,Value 4`, 2, ""},
+		{`Nation,2023 GDP / Peru,3`, 1, ""},
+		{`Fund,1Y,3Y,5Y / Alpha,1,2,3`, 1, ""},
+		{`Store,pending,cancelled / Oslo,1,2`, 1, ""},
+		{`time,0.5,1.0 / 1,3.2,4.1 / 2,3.3,1`, 2, ""},
+		{`k,n / a,1 / b,2 / c,3`, 3, ""},
+		{`Ann,bure / Bo,2 / Cy,4`, 2, "line 1 was taken for the header…NoHeader"},
+		{`Ann,Oslo / Bo,Bern / Cy,Oslo`, 2, "line 1 was taken for the header"},
+		{`k,n / a,60 / b,40 / Jumla,100`, 3, "line 4 is the sum…SkipFooter"},
+		{`k,n / a,1 / b,2 / North,3 / c,2 / d,2 / South,4`, 6, "rows such as line 4 are the sums"},
+		{`k,n / a,120 / b,253 / Total,380 / c,5 / d,7 / e,1`, 6, "line 4…labelled as totals"},
+		{`Wer,Wo / Ann,Oslo / , / Bo,Bern / Cy,Rome`, 4, "line 4 follows an empty line"},
+	} {
+		t.Run(c.text, func(t *testing.T) {
+			inNewFolder(t, "t.csv", lines(c.text))
+			said := listen()
+			expectCount(t, newEnv().ReadCSV("t.csv"), c.rows)
+			if expectText(t, said.String(), c.told); len(said.notices) != min(len(c.told), 1) {
+				t.Errorf("got the notices %q", said.notices)
+			}
+		})
+	}
+}
+
 func TestWhatIsLeftOutIsToldOnceAndListed(t *testing.T) {
 	inNewFolder(t, "t.csv", lines(`Prices / k,n / ,kg / a,4 / b,5 / Total,9 /  / Source: us /  / p,v / x,1`))
 	said := listen()
@@ -218,8 +293,8 @@ func TestPartsOfASplitFile(t *testing.T) {
 }
 
 func TestALaterPartThatStartsWithAWord(t *testing.T) {
-	inNewFolder(t, "d/xaa", lines(`who,paid / Al,1`), "d/xab", lines(`Ann,free / Bo,2`))
-	expect(t, newEnv().ReadCSV("d"), `who string, paid string | "Al" "1" | "Ann" "free" | "Bo" "2"`)
+	inNewFolder(t, "d/xaa", lines(`who,paid / Al,1`), "d/xab", lines(`Ann,free / Bo,2`), "d/xac", lines(`Cy,Bure / Di,3`))
+	expect(t, newEnv().ReadCSV("d"), `who string, paid string | "Al" "1" | "Ann" "free" | "Bo" "2" | "Cy" "Bure" | "Di" "3"`)
 }
 
 func TestSubtotalsOfGroupsOfAnyLength(t *testing.T) {
@@ -308,6 +383,13 @@ func TestTheEndOfALongFile(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTotalsBeforeTheLastRowOfALongFile(t *testing.T) {
+	body, rows, sum := longBody(",")
+	inNewFolder(t, "t.csv", fmt.Sprintf("%sJumla,%d,x\nWastani,%d,x\n", body, sum, sum/rows))
+	_, err := newEnv().ReadCSV("t.csv").Count()
+	expectError(t, err, `"Jumla"…KeepFooter`)
 }
 
 func TestTotalsAtAnyLength(t *testing.T) {

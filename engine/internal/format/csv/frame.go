@@ -88,6 +88,11 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 	case split.unnamed:
 		layout.Notices = []string{fmt.Sprintf("the rows have one more field than the header has names, so the last column is %s: set Names if it is another that lacks its name", split.names[len(split.names)-1])}
 	}
+	if head.Remark != "" && file.Alone {
+		layout.Notices = append(layout.Notices, head.Remark)
+	} else if head.Remark != "" && !continues {
+		layout.InputNotice = head.Remark
+	}
 	if len(s.lineEnd) == 0 && layout.LineEnd == "\n" {
 		layout.Sync = split.sync
 	}
@@ -142,10 +147,10 @@ func (f Format) findHead(s *sample, alone bool) (head outline.Head, continues bo
 	}
 	asWide := len(first.Cells) == len(f.FirstHeader) || len(first.Cells) == len(f.FirstNames)
 	continues = !alone && asWide && (shared == 0 || !head.HasHeader && 2*shared <= first.Filled())
-	certain := head.Certain
+	certain, remark := head.Certain, head.Remark
 	o.Header, o.NoHeader = !continues, continues
 	head, err = outline.Find(s.rows, o)
-	head.Certain = certain
+	head.Certain, head.Remark = certain, remark
 	return head, continues, err
 }
 

@@ -46,6 +46,9 @@ func (rr *rowReader) each(data []byte, i int, base int64, visit func(record, out
 			rr.gap = outline.BlankLine
 		case row.Filled() == 0 && (rr.quote == 0 || bytes.IndexByte(data[r.start:r.end], rr.quote) < 0):
 			rr.gap = max(rr.gap, outline.EmptyCells)
+			if string(data[r.end:r.next]) == "\r\n" {
+				rr.gap = max(rr.gap, outline.SheetRow)
+			}
 		default:
 			rr.gap = outline.NoGap
 			if !visit(r, row) {

@@ -18,6 +18,8 @@ const profiledRows = 128
 type Follower struct {
 	options Options
 	header  Row // with no cells if there is none
+	// skipTop names the options that leave out the first row below the header.
+	skipTop string
 	width   int
 
 	columns profiles
@@ -35,20 +37,22 @@ type Follower struct {
 	lone []Part
 	// parted says that a gap or totals come between the data and the pending or lone rows.
 	parted      bool
-	heading     *Row  // the latest row, if it may be the header of another table
-	inNotes     bool  // a heading such as "Footnotes:" has ended the body
-	unclear     *Part // pending, but on too little evidence
+	heading     *Row     // the latest row, if it may be the header of another table
+	inNotes     bool     // a heading such as "Footnotes:" has ended the body
+	unclear     *Part    // pending, but on too little evidence
+	trailed     *trailed // the latest row that may be totals, though data may follow it
 	done        bool
 	nextTable   int64 // the line of a header that follows the unclear row, or 0
 	paddedNotes int   // those that are pending, and as wide as data
 	lastLine    int64
+	lastData    int64 // the line of the latest row that was counted
 	remarks     []string
 }
 
 // Follow returns the follower of a table that has so many columns.
 func (h Head) Follow(width int, o Options) *Follower {
 	texts := make([]textProfile, width)
-	return &Follower{options: o, header: h.header, width: width, columns: make(profiles, width), texts: texts, sums: newSums(width), groups: newGroups(texts)}
+	return &Follower{options: o, header: h.header, skipTop: h.leavingOut(1), width: width, columns: make(profiles, width), texts: texts, sums: newSums(width), groups: newGroups(texts)}
 }
 
 // Done reports that no further row can change the outcome.
@@ -111,18 +115,19 @@ func (f *Follower) place(r Row) {
 	if isLone {
 		f.lone = appendPart(f.lone, Notes, r)
 	}
-	f.parted = isLone && parted || verdict != notTotals
-	if r.Gap != NoGap && len(f.pending) == 0 && verdict == notTotals {
+	f.parted = isLone && parted || verdict > remarkIfLast
+	if r.Gap != NoGap && len(f.pending) == 0 && verdict <= remarkIfLast {
 		f.spaced++
 	}
-	ruled := verdict != notTotals && len(f.pending) == 1 && f.pending[0].isRule()
+	ruled := verdict > remarkIfLast && len(f.pending) == 1 && f.pending[0].isRule()
 	if ruled && verdict == surelyTotals {
 		f.parts = append(f.parts, f.pending[0])
 	}
 	if verdict != summary && (!ruled || verdict != totalsIfLast) {
 		f.pending, f.unclear, f.paddedNotes = f.pending[:0], nil, 0
 	}
-	if verdict == notTotals {
+	f.trail(r, verdict)
+	if verdict == notTotals || verdict == remarkIfLast {
 		f.count(r)
 		return
 	}
@@ -155,7 +160,7 @@ func (f *Follower) count(r Row) {
 		}
 		f.yearly = f.yearly || r.years() > 0
 	}
-	f.rows++
+	f.rows, f.lastData = f.rows+1, r.Line
 	if len(r.Cells) < f.width || !f.hasData(r) {
 		f.sparse++
 	}
@@ -168,7 +173,10 @@ func (f *Follower) isParted(r Row) bool {
 	return r.Gap != NoGap && !gapsAreUsual || f.parted
 }
 
-// isApart reports that anything at all does.
+// isSetOff reports a row after a gap, where those are rare.
+func (f *Follower) isSetOff(r Row) bool { return r.Gap != NoGap && f.spaced < min(2, f.rows) }
+
+// isApart reports that anything at all comes between a row and the data above it.
 func (f *Follower) isApart(r Row) bool { return f.isParted(r) || len(f.pending) > 0 }
 
 func (f *Follower) repeatsHeader(r Row) bool {
@@ -194,6 +202,10 @@ func (f *Follower) Finish() (Foot, error) {
 		f.judgeHeading(Row{})
 	}
 	if err := f.judgeGroups(); err != nil && f.unclear == nil {
+		return Foot{}, err
+	}
+	f.judgeTrailed()
+	if err := f.judgeFirst(); err != nil && f.unclear == nil {
 		return Foot{}, err
 	}
 	const mostNotes = 100
@@ -251,7 +263,7 @@ func (f *Follower) Suspects(r Row) bool {
 	c := f.columns.contrast(r)
 	afterGap := r.Gap != NoGap && !f.hasData(r) && (c.typed > 0 || f.spaced == 0)
 	heading := c.values == 0 && c.names > 1 && !f.options.SkipInvalid
-	otherTable := f.hasOddYears(r) || r.Gap != NoGap && c.typed == 0 && f.resemblesHeader(r)
+	otherTable := f.hasOddYears(r) || r.Gap != NoGap && c.typed == 0 && f.resemblesHeader(r, Row{})
 	return f.repeatsHeader(r) || afterGap || otherTable || heading || totalsLabel(r) != noLabel && f.shape(r) != likeData
 }
 
@@ -262,11 +274,15 @@ func (f *Follower) SuspectsEnd(rows []Row, count float64) bool {
 	}
 	last := rows[len(rows)-1]
 	unlike := len(last.Cells) != f.width || !f.hasData(last) || f.shape(last) != likeData || startsLikeNote(last.text(last.lead()))
-	labels := 0
-	for k := range f.columns {
-		if kind := last.kind(k); kind == Word || kind == Date || kind == Code {
-			labels++
+	for i := len(rows) - 1; i >= max(0, len(rows)-1-mostTrailing) && !unlike; i-- {
+		r, labels := rows[i], 0
+		for k := range f.columns {
+			if kind := r.kind(k); kind == Word || kind == Date || kind == Code {
+				labels++
+			}
 		}
+		isLast := i == len(rows)-1
+		unlike = isLast && totalsLabel(r) != noLabel || hasWord(r) && f.sums.mayBeSummedBy(r, rows[:i], count, labels == 1 && isLast)
 	}
-	return unlike || totalsLabel(last) != noLabel || hasWord(last) && f.sums.mayBeSummedBy(last, rows[:len(rows)-1], count, labels == 1)
+	return unlike
 }

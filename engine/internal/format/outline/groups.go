@@ -41,12 +41,13 @@ func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, sco
 	if !isNear {
 		return noMatch, 0
 	}
-	keys, walk := 0, 0
+	keys, walk, swamped := 0, 0, false
 	for k, x := range figures {
 		t, value := &group[k][0], x[0]
 		if math.IsNaN(value) || group[k][1].is(x[1]) {
 			t, value = &group[k][1], x[1]
 		}
+		swamped = swamped || t.isSwamped(value)
 		switch {
 		case t.is(value) && t.size > math.Abs(t.sum)*(1+1e-9):
 			// Terms of both signs keep the sum small, so each row is another chance to meet it.
@@ -64,7 +65,7 @@ func (p *pattern) weigh(r Row, figures []figure, group [][2]tally) (m match, sco
 		return firmMatch, score
 	}
 	if loose := prove(r, figures, group, true); loose.sums > max(0, loose.others-keys) || loose.sums > 0 && p.marks(r) {
-		if exact.sums > fresh.sums && !p.marks(r) {
+		if swamped || exact.sums > fresh.sums && !p.marks(r) {
 			return weakMatch, 0
 		}
 		return weakMatch, min(loose.terms-1, 1)
@@ -80,9 +81,12 @@ type pattern struct {
 
 	latest             *link
 	count, score, firm int
-	// mark has the words that their labels share, and that no row of data has had since the first.
+	// mark has the words that their labels share, and that no row of data has had.
 	mark    [][]byte
 	longest int // of the groups, in rows
+	// size is that of the latest subtotal's numbers, and varied says that not all have had the same.
+	size   float64
+	varied bool
 }
 
 // A link is a subtotal with those before it, which patterns may share.
@@ -101,10 +105,24 @@ func (p *pattern) totals() (parts []Part) {
 
 func (p *pattern) marks(r Row) bool { return slices.ContainsFunc(labelWords(r), p.isMark) }
 
-func (p *pattern) note(r Row, m match, score int) {
+func (p *pattern) note(r Row, figures []figure, m match, score int) {
+	size := 0.0
+	for _, x := range figures {
+		if !math.IsNaN(x[0]) {
+			size += x[0]
+		} else if !math.IsNaN(x[1]) {
+			size += x[1]
+		}
+	}
+	p.size, p.varied = size, p.varied || p.count > 0 && size != p.size
 	own := labelWords(r)
 	if p.count > 0 {
 		own = slices.DeleteFunc(own, func(word []byte) bool { return !p.isMark(word) })
+	}
+	for k := 0; k < len(p.texts) && p.count == 0; k++ {
+		if p.texts[k].times(r.text(k)) > p.own { // data has had this label before
+			own = slices.DeleteFunc(own, func(word []byte) bool { return bytes.Contains(r.text(k), word) })
+		}
 	}
 	p.latest, p.count, p.score, p.mark = &link{partOf(Totals, r), p.latest}, p.count+1, p.score+score, own
 	if m == firmMatch {
@@ -128,8 +146,12 @@ func (p *pattern) isMarked() bool { return p.count > 1 && len(p.mark) > 0 }
 
 func (p *pattern) evidence() int {
 	switch {
-	case p.firm == 0:
+	case p.firm == 0 && (!p.varied || p.score < p.count):
 		return 0
+	case p.firm == 0 && p.isMarked(): // small numbers can raise a doubt, but prove nothing
+		return min(p.score+2, likelyGroups)
+	case p.firm == 0:
+		return min(p.score, likelyGroups)
 	case p.isMarked():
 		return p.score + 3
 	}
@@ -207,9 +229,9 @@ func (c *closing) addData(r Row, figures []figure) {
 	c.unmark(r)
 }
 
-func (c *closing) addTotal(r Row, m match, score int) {
+func (c *closing) addTotal(r Row, figures []figure, m match, score int) {
 	mark, wasMarked := c.mark, c.isMarked()
-	c.note(r, m, score)
+	c.note(r, figures, m, score)
 	if c.openRows == 0 {
 		clear(c.section)
 	}
@@ -266,7 +288,7 @@ func (o *opening) add(r Row, figures []figure) {
 	o.longest++
 	m, score := o.weigh(*o.head, o.headFigures, o.open)
 	if m != noMatch {
-		o.note(*o.head, m, score)
+		o.note(*o.head, o.headFigures, m, score)
 		addTallies(o.all, o.open)
 		clear(o.open)
 		o.head, o.weak = nil, o.weak+1
@@ -293,7 +315,7 @@ func (o *opening) finish(top *Row, topFigures []figure) pattern {
 		if m == noMatch {
 			return pattern{}
 		}
-		o.note(*grand.row, m, score)
+		o.note(*grand.row, grand.figures, m, score)
 	}
 	return o.pattern
 }
@@ -333,7 +355,7 @@ func (g *groups) add(r Row, figures []figure, shapeOf func(Row) shape) {
 		}
 		if m, score := c.weighNext(r, figures); m != noMatch && (hasWord(r) || shapeOf(r) != likeData) {
 			taken := c.fork()
-			taken.addTotal(r, m, score+shapeOf(r).evidence())
+			taken.addTotal(r, figures, m, score+shapeOf(r).evidence())
 			if m == weakMatch {
 				g.eager = append(g.eager, taken)
 			} else if best == nil || taken.evidence() > best.evidence() {
@@ -372,11 +394,11 @@ func (g *groups) justEnded() bool {
 	return g.mayHaveEnded() && g.strict.count > 1 && g.strict.evidence() >= provenGroups
 }
 
-// finish returns the subtotals that are likely, and whether they are proven.
-func (g *groups) finish(s *sums) (totals []Part, proven bool) {
+// finish returns the likeliest subtotals and the evidence for them, which reaches provenGroups only if none is in doubt.
+func (g *groups) finish(s *sums) (totals []Part, score int) {
 	c := g.strict
 	for _, other := range g.eager {
-		plausible := other.weak <= 2 || other.isMarked()
+		plausible := other.weak <= 2 || other.isMarked() || other.firm == 0
 		if other.openRows == 0 && plausible && other.evidence() > c.evidence() {
 			c = other
 		}
@@ -389,29 +411,36 @@ func (g *groups) finish(s *sums) (totals []Part, proven bool) {
 		score = 0
 	}
 	// Only its label can tell a last group of one row and its subtotal from two equal rows of data.
-	totals, proven = c.totals(), count > 1 && (c.weak == 0 && c.openRows == 0 || c.isMarked())
+	totals, proven := c.totals(), count > 1 && (c.weak == 0 && c.openRows == 0 || c.isMarked())
 	for _, p := range []pattern{g.openings[0].finish(nil, nil), g.openings[1].finish(s.top, s.topFigures)} {
 		if p.evidence() > score {
 			totals, score, proven = p.totals(), p.evidence(), true
 		}
 	}
-	if score < likelyGroups {
-		return nil, false
+	if !proven {
+		score = min(score, likelyGroups)
 	}
-	return totals, proven && score >= provenGroups
+	return totals, score
 }
 
 // judgeGroups leaves out the subtotals that only their pattern shows, or says that it cannot tell.
 func (f *Follower) judgeGroups() error {
 	s := &f.sums
-	totals, proven := f.groups.finish(s)
+	totals, score := f.groups.finish(s)
 	has := func(start int64) bool {
 		return slices.ContainsFunc(totals, func(p Part) bool { return p.Start == start })
 	}
-	if len(totals) == 0 || s.doubted != nil && !has(s.doubted.Start) && len(s.plain) > 0 { // Total is a category
+	if score < suspectGroups || len(totals) == 0 || s.doubted != nil && !has(s.doubted.Start) && len(s.plain) > 0 { // Total is a category
 		return nil
 	}
-	if p := totals[0]; !proven {
+	if score < likelyGroups {
+		if len(totals) > 1 && totals[len(totals)-1].Line == f.lastData {
+			f.remark("rows such as line %d are the sums of those above them, which may be chance, so they were read as data: filter them out if they are subtotals, or set KeepFooter", totals[0].Line)
+			f.trailed = nil
+		}
+		return nil
+	}
+	if p := totals[0]; score < provenGroups {
 		return fmt.Errorf("line %d: the row that starts with %q could be a subtotal, but its numbers do not prove it: "+
 			"set KeepFooter to read every row as data, and Filter out any that are not", p.Line, p.Label)
 	}

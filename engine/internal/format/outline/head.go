@@ -47,11 +47,13 @@ func startsTable(rows, above []Row) bool {
 		return c.isDataUnder(above)
 	case c.namesValues() && r.Gap == NoGap && c.isUnitsOf(previous):
 		return false
+	case c.namesValues() && c.names > 1 && previous.hasValue() && previous.Used() > len(r.Cells) && len(above) == 1:
+		return true // an instrument's line about itself
 	case c.namesValues():
 		return sparser || r.Gap != NoGap && !r.sameText(above[0]) && len(above) < 2+len(c.body) || c.isGroupedBy(previous) || c.isCaptionedBy(previous)
 	}
 	prose := isProse(previous, 2) && len(r.Cells) > 2 || isProse(previous, 3) && len(previous.Cells) == len(r.Cells)
-	captioned := previous.Filled() == 1 && len(previous.text(0)) > 0 && len(previous.Cells) == len(r.Cells) && r.hasCommonNames()
+	captioned := previous.Filled() == 1 && len(previous.text(0)) > 0 && len(previous.Cells) == len(r.Cells) && 2*r.commonNames() >= filled
 	return sparser && (captioned || r.Gap != NoGap && len(previous.text(0)) > 0 || prose || previous.commented() && len(previous.Cells) != len(r.Cells))
 }
 
@@ -84,7 +86,7 @@ func isTable(rows []Row, next Row) bool {
 	c := candidateAt(rows)
 	narrower := c.Used() < next.Used()
 	switch {
-	case len(rows) > mostPairs:
+	case len(rows) > mostPairs, c.commonNames() == c.Filled() && len(c.body) > 1:
 		return true
 	case c.Used() > 2:
 		return len(c.body) > 1 || !narrower && (c.namesValues() || c.values > 0 || len(c.Cells) == len(next.Cells))
@@ -116,7 +118,8 @@ func (c candidate) isGroupedBy(upper Row) bool {
 		shared := len(upper.text(k)) == 0 || bytes.Equal(upper.text(k), upper.text(k-1))
 		spans = spans || shared && c.columns[k].typed() && c.columns[k-1].typed()
 	}
-	return spans && len(upper.Cells) == len(c.Cells) && (c.series || c.names == c.typed)
+	unnamedIndex := c.kind(0) == Empty && c.columns[0].typed() && c.names == c.typed-1
+	return spans && len(upper.Cells) == len(c.Cells) && (c.series || c.names == c.typed || unnamedIndex && c.names > 1)
 }
 
 // isCaptionedBy reports a line such as "Exported:,2024-03-25", which is neither a header nor like the data.

@@ -18,6 +18,8 @@ type Head struct {
 	// HasHeader says that the first row names the columns. Certain says that there is evidence for this
 	// answer: a row of words above other words is taken for a header, but might be data.
 	HasHeader, Certain bool
+	// Remark, if not empty, tells the user of a header that has some signs of data.
+	Remark string
 	// Names has the header's text for each of its cells. Some may be empty or repeated.
 	Names []string
 	// Parts are the rows that are left out before the body.
@@ -29,7 +31,7 @@ type Head struct {
 }
 
 // errHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
-var errHeaderInDoubt = errors.New("the row could be the header, or data with a word in place of a value: set Header if it names the columns, or NoHeader if not")
+var errHeaderInDoubt = errors.New("the row could be the header, or data, since it is like the rows below: set Header if it names the columns, or NoHeader if not")
 
 // Find works out the head from the first rows of a file, of which there must be one, and a hundred are enough.
 // It fills in the kinds of their cells.
@@ -39,11 +41,17 @@ func Find(rows []Row, o Options) (Head, error) {
 	h.HasHeader, h.Certain = !o.NoHeader && !o.Headless, true
 	if h.HasHeader && !o.Header && o.HeaderRows == 0 {
 		h.HasHeader, h.Certain = c.isHeader()
-		if isData, inDoubt := c.hasStandIns(); h.HasHeader && inDoubt {
-			h.Certain = false
-			return h, fmt.Errorf("line %d: %w", c.Line, errHeaderInDoubt)
-		} else if isData {
+	}
+	if guessed := !o.Header && o.HeaderRows == 0; guessed && h.HasHeader {
+		score, surelyNames := c.likeness()
+		h.Certain = h.Certain && surelyNames
+		switch {
+		case score >= surelyIsData:
 			h.HasHeader, h.Certain = false, true
+		case score >= likelyIsData:
+			return h, fmt.Errorf("line %d: %w", c.Line, errHeaderInDoubt)
+		case score >= mayBeData && h.First == 0:
+			h.Remark = fmt.Sprintf("line %d was taken for the header, but is much like the data: set NoHeader if it is data, or Header if not", c.Line)
 		}
 	}
 	h.Body, h.Sample = h.First, c.body
@@ -73,14 +81,20 @@ func Find(rows []Row, o Options) (Head, error) {
 		h.Body++
 	case below.sameText(c.Row):
 	case !o.SkipInvalid && len(below.body) > 1 && below.columns.namesAll(below.Row):
-		with := ""
-		if h.First > 0 {
-			with = fmt.Sprintf(" with SkipLines: %d", c.Line-1)
-		}
+		more := slices.IndexFunc(rows[h.Body:], func(r Row) bool { return below.columns.contrast(r).values > 0 })
 		return h, fmt.Errorf("line %d: the row has words where the rows below have values, so it could be more of the header: "+
-			"set HeaderRows to 2%s to leave it out, or to 1 to read it as data", below.Line, with)
+			"set %s to leave it out, or to 1 to read it as data", below.Line, h.leavingOut(more))
 	}
 	return h, nil
+}
+
+// leavingOut names the options that leave out so many more rows below the header.
+func (h Head) leavingOut(more int) string {
+	options := fmt.Sprintf("HeaderRows to %d", h.Body-h.First+more)
+	if h.header.Line > 1 {
+		options += fmt.Sprintf(" with SkipLines: %d", h.header.Line-1)
+	}
+	return options
 }
 
 // isHeader reports whether the row names the columns, and whether there is evidence either way.
@@ -129,27 +143,15 @@ func (c candidate) valuesCouldName() bool {
 }
 
 var (
-	// quantity matches text that starts with a number or ends in a year, such as "12 kg" and "März 2024".
-	quantity = regexp.MustCompile(`^\d|[ -](?:19|20)\d\d$`)
+	// quantity matches text such as "12 kg", "Mon 5 Jan" and "Jan-24".
+	quantity = regexp.MustCompile(`^\d|\d \pL|[ ./-]\d\d+$`)
 	numerals = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
 	letters  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pM]+\.?`) })
 )
 
 // isWrittenLikeItsColumn reports a quantity or a date in no known form, above others with the same order of numbers and words.
 func (c candidate) isWrittenLikeItsColumn(k int) bool {
-	if !quantity.Match(c.text(k)) {
-		return false
-	}
-	pattern := func(text []byte) string {
-		return string(letters().ReplaceAll(numerals.ReplaceAll(text, []byte("0")), []byte("a")))
-	}
-	own, alike := pattern(c.text(k)), 0
-	for _, r := range c.body {
-		if pattern(r.text(k)) == own {
-			alike++
-		}
-	}
-	return 2*alike > len(c.body)
+	return quantity.Match(c.text(k)) && c.isLikeMost(k, patternOf)
 }
 
 // unit matches text in brackets, text with a sign that only units have, and the commonest units.

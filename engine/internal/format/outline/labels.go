@@ -55,19 +55,18 @@ func isCommonName(text []byte) bool {
 	gap := bytes.LastIndexAny(text, " _")
 	first, last := text[:max(0, gap)], text[gap+1:]
 	// "Product name" is a name, and "Mexico City" is none.
-	isCompound := len(first) == 0 || isCommonName(first) || bytes.Contains(text, []byte("_")) || letterCase(last) == letterCase([]byte("a"))
+	isCompound := len(first) == 0 || isCommonName(first) || bytes.Contains(text, []byte("_")) || letterCase(last) == inSmall
 	return isCompound && countWords(text) <= 2 && slices.Contains(commonNames, string(appendLower(nil, last)))
 }
 
-// hasCommonNames reports a row in which at least every other cell is such a name.
-func (r Row) hasCommonNames() bool {
-	count := 0
+// commonNames counts the cells that are such names.
+func (r Row) commonNames() (count int) {
 	for _, c := range r.Cells {
 		if isCommonName(c.Text) {
 			count++
 		}
 	}
-	return 2*count >= r.Filled()
+	return count
 }
 
 // totalsLabel looks at the first few cells of a row that are plainly no numbers or dates.

@@ -8,7 +8,7 @@ import (
 // mayHead reports a row that could be the header of another table, depending on the row after it.
 func (f *Follower) mayHead(r Row) bool {
 	apart := f.isApart(r)
-	if !apart && len(r.Cells) == f.width && f.hasData(r) && !f.repeatsHeader(r) || r.Filled() < 2 {
+	if !apart && len(r.Cells) == f.width && f.hasData(r) && !f.repeatsHeader(r) || r.Used() < 2 || r.Filled() < 2 && (f.width > 2 || !apart) {
 		return false
 	}
 	switch c := f.columns.contrast(r); {
@@ -17,7 +17,7 @@ func (f *Follower) mayHead(r Row) bool {
 	case !apart:
 		return c.values == 0 && (c.names > 1 || len(r.Cells) != f.width)
 	case c.values == 0:
-		return c.names > 0 || c.typed == 0 || len(r.Cells) != f.width
+		return c.names > 0 || c.typed == 0 || len(r.Cells) != f.width || r.Gap != NoGap && f.sparse == 0
 	}
 	// Its numbers may be years that name the columns.
 	return f.continuesSeries(r) || f.hasOddYears(r)
@@ -47,35 +47,50 @@ func (f *Follower) expectsYears(r Row) bool {
 	return false
 }
 
-// resemblesHeader is for a row after a gap in a table of words, where no value can tell a header from data.
-// A text that its column has had speaks for data. The name of a column speaks for a header, and so do a title and a change of letter case.
-func (f *Follower) resemblesHeader(r Row) bool {
-	alike, unlikeData, named := 0, 0, false
-	for k := range f.texts {
+// resemblesHeader is for a row after a gap that has words only where the data has, so that no value tells a header
+// from data. next is the row after it, which may be unknown and so have no cells.
+func (f *Follower) resemblesHeader(r, next Row) bool {
+	const mostWords = 3 // of a name
+	likeHeader, unlikeData, named, likeData := 0, 0, false, f.hasKnownText(r)
+	for k := range min(r.Used(), f.width) {
 		text, name := r.text(k), f.header.text(k)
-		if len(text) == 0 || len(name) == 0 {
+		if len(text) == 0 || len(f.header.Cells) == 0 {
 			return false
 		}
-		if bytes.Equal(text, name) {
+		// A table that is padded to the width of a wider one has columns with nothing in them.
+		if bytes.Equal(text, name) || len(name) == 0 && f.columns[k][Empty] > 0 && f.texts[k].cases == 0 && !f.columns[k].typed() {
 			return true
 		}
 		if letterCase(text) == letterCase(name) {
-			alike++
+			likeHeader++
 		}
 		if f.texts[k].cases&letterCase(text) == 0 {
 			unlikeData++
 		}
 		named = named || isCommonName(text) || slices.ContainsFunc(f.header.Cells, func(c Cell) bool { return bytes.EqualFold(c.Text, text) })
+		likeData = likeData || bytes.Equal(text, next.text(k)) || countWords(text) > mostWords || r.kind(k) != Word
 	}
-	// A row of bare delimiters is also how a row of missing values is written, so it says less than a blank line.
-	setOff := r.Gap == BlankLine && f.spaced == 0 && unlikeData == f.width || len(f.lone) > 0 && alike == f.width
-	return alike == f.width && unlikeData > 1 || !f.hasKnownText(r) && (named || setOff)
+	allLikeHeader := likeHeader == r.Used()
+	narrower := r.Used() < f.width && f.columns[r.Used()][Empty] == 0 && next.Used() <= r.Used() && f.rows > 1
+	// A row of bare delimiters is also how a row of missing values is written, so it does not set off a table by itself.
+	setOff := f.isSetOff(r) && (r.Gap >= SheetRow || narrower) && (allLikeHeader || unlikeData == r.Used())
+	return allLikeHeader && unlikeData > 1 || !f.hasKnownText(r) && named || !likeData && (setOff || len(f.lone) > 0 && allLikeHeader)
 }
 
 // hasKnownText reports a row with some text that its column has had before.
 func (f *Follower) hasKnownText(r Row) bool {
 	for k := range f.texts {
 		if f.texts[k].times(r.text(k)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// hasNewValues reports a row with a value in a column that has had none.
+func (f *Follower) hasNewValues(r Row) bool {
+	for k := range r.Cells {
+		if r.kind(k).isValue() && (k >= f.width || f.columns[k].values() == 0) {
 			return true
 		}
 	}
@@ -93,6 +108,7 @@ func (f *Follower) judgeHeading(next Row) {
 	parted := f.isParted(heading)
 	titled := len(f.pending) > 0 || len(f.lone) > 0 && (f.parted || heading.Gap == NoGap)
 	typed := f.columns.contrast(heading).typed > 0
+	onlyText := f.columns.contrast(heading).names+f.columns.contrast(heading).values == 0
 	namesAll := fits && c.names > 1 && f.columns.namesAll(heading)
 	part := partOf(NextTable, heading)
 	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && f.columns.contrast(heading).values > 0
@@ -102,7 +118,7 @@ func (f *Follower) judgeHeading(next Row) {
 	case onlyYears && !titled && (heading.years() == 1 || f.expectsYears(heading)):
 		f.unclear = &part
 	case f.repeatsHeader(heading), titled && namesAll,
-		parted && fits && (c.names > 0 || otherWidth || typed && c.values > 0 || !typed && len(f.pending) > 0):
+		parted && fits && (c.names > 0 && (!onlyText || f.hasNewValues(next)) || otherWidth || typed && c.values > 0 || !typed && len(f.pending) > 0):
 		if titled {
 			f.pending = append(f.lone, f.pending...)
 		}
@@ -114,12 +130,12 @@ func (f *Follower) judgeHeading(next Row) {
 	case fits && otherWidth && c.names > 0 && c.values == 0 && f.sparse == 0:
 		// Two invalid rows look the same, so it takes the end of the file to bear this out.
 		f.pending = append(f.pending, part)
-	case namesAll && !f.options.SkipInvalid, !typed && parted && fits && f.resemblesHeader(heading):
+	case namesAll && !f.options.SkipInvalid, onlyText && parted && fits && !f.isNote(heading) && f.resemblesHeader(heading, next):
 		f.unclear = &part
 	default:
-		isNew := heading.Filled() == f.width && !f.hasKnownText(heading)
+		isNew := f.isSetOff(heading) && heading.Filled() == heading.Used() && !f.hasKnownText(heading)
 		f.place(heading)
-		if !typed && heading.Gap != NoGap && parted && f.spaced == 1 && isNew {
+		if onlyText && fits && isNew && len(f.pending) == 0 {
 			f.remark("line %d follows an empty line, and was read as data: if another table starts there, set SkipFooter to the number of its lines", heading.Line)
 		}
 	}

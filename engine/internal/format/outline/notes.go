@@ -31,17 +31,24 @@ func (p *textProfile) times(text []byte) (n int) {
 	return n
 }
 
-// letterCase returns one bit: for text that starts with a small letter, is in capitals, starts with one, or has no case.
+// The letter cases, each a bit.
+const (
+	inSmall uint8 = 1 << iota
+	inCapitals
+	capitalised
+	caseless
+)
+
 func letterCase(text []byte) uint8 {
 	switch first, _ := utf8.DecodeRune(text); {
 	case unicode.IsLower(first):
-		return 1
+		return inSmall
 	case !unicode.IsUpper(first):
-		return 8
+		return caseless
 	case bytes.ContainsFunc(text, unicode.IsLower):
-		return 4
+		return capitalised
 	}
-	return 2
+	return inCapitals
 }
 
 func (p *textProfile) add(text []byte) {

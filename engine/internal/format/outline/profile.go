@@ -53,7 +53,7 @@ func (columns profiles) contrast(r Row) (c contrast) {
 	return c
 }
 
-// namesAll reports a row with a different name above each of several typed columns.
+// namesAll reports a row with a name above each typed column, and not always the same.
 func (columns profiles) namesAll(r Row) bool {
 	names := map[string]bool{}
 	for k := range columns {
@@ -61,7 +61,8 @@ func (columns profiles) namesAll(r Row) bool {
 			names[string(r.text(k))] = true
 		}
 	}
-	return len(names) > 1 && len(names) == columns.contrast(r).typed
+	c := columns.contrast(r)
+	return len(names) > 1 && c.names == c.typed
 }
 
 // block returns the rows that would be the body if rows[0] were the header: those up

@@ -18,7 +18,7 @@
 // a sentence among names. A row without such evidence is data. A row with some, but not
 // enough, is an error that names the option which decides it.
 //
-// [Find] takes the first rows and says where the body starts (head.go, header.go, standins.go).
+// [Find] takes the first rows and says where the body starts (head.go, header.go, likeness.go).
 // A [Follower] is then given the rows from there on, and says where it ends (follow.go,
 // totals.go, sums.go, groups.go, notes.go, next.go). Both judge a row by the columns' profiles (profile.go)
 // and by its words (labels.go). row.go has what they are given, and part.go the options and what is left out.
@@ -133,6 +133,7 @@ type Gap uint8
 const (
 	NoGap      Gap = iota
 	EmptyCells     // a row of bare delimiters, which may also be a row of missing values
+	SheetRow       // such a row that ends in CR LF, as a spreadsheet writes the empty row between two tables
 	BlankLine      // a line, or a worksheet's row, with nothing in it
 )
 

@@ -122,6 +122,8 @@ type sums struct {
 
 	// first is a row of totals above the data, and doubted one that is labelled so but is no sum.
 	first, doubted *Row
+	// passedOver says that data followed such a row, which would have been in doubt as the last.
+	passedOver bool
 	// top is the first row of data, which may yet prove to be the sum of the others, and topFigures are its numbers.
 	top        *Row
 	topFigures []figure

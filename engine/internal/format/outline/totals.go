@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -16,6 +17,7 @@ type verdict uint8
 
 const (
 	notTotals     verdict = iota
+	remarkIfLast          // data, since such sums are often chance
 	surelyTotals          // wherever it stands
 	totalsIfFirst         // if it proves to be the sum of the rows below it
 	totalsIfLast          // if no data follows
@@ -66,7 +68,7 @@ type proof struct {
 // prove weighs the figures of r. A labelled row may have sums that were rounded, and a count.
 func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof) {
 	for k, x := range figures {
-		isSum, isNumber, term := false, false, 0.0
+		isSum, isNumber, saysNothing, term := false, false, false, 0.0
 		for m := 0; m < len(x) && !isSum; m++ {
 			t := &tallies[k][m]
 			if math.IsNaN(x[m]) || t.count == 0 {
@@ -74,6 +76,7 @@ func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof)
 			}
 			isNumber = isNumber || x[m] != 0 || t.terms > 0
 			isSum = t.is(x[m]) && (labelled || !t.isProgression() && !t.isSwamped(x[m]))
+			saysNothing = saysNothing || t.is(x[m]) && t.isProgression()
 			if labelled {
 				unit := unitOf(r.text(k), m)
 				isSum = isSum || t.isAbout(x[m], unit)
@@ -91,7 +94,7 @@ func prove(r Row, figures []figure, tallies [][2]tally, labelled bool) (p proof)
 			// A round sum of terms that are not round is no likelier than another.
 			p.digits += max(significantDigits(r.text(k)), significantDigits(strconv.AppendFloat(nil, term, 'f', -1, 64)))
 			p.sums++
-		} else if isNumber {
+		} else if isNumber && !saysNothing {
 			p.others++
 		}
 	}
@@ -179,6 +182,8 @@ func (f *Follower) judgeTotals(r Row) verdict {
 	case (label == mean || label == statistic) && f.followsTotals(),
 		label == mean && p.means > 0 && p.means >= p.others && (f.rows > 2 || f.shape(r) != likeData):
 		return summary
+	case (label == mean || label == statistic) && f.rows > 1 && f.isSetOff(r):
+		return unclearIfLast
 	case label == totalsAlone || label == totalsAmong:
 		return f.judgeLabelled(r, label, p)
 	case p.sums == 0 || p.terms < 2:
@@ -226,6 +231,9 @@ func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 func (f *Follower) judgeUnlabelled(r Row, p proof) verdict {
 	shape, others := f.shape(r), p.others-p.rounded
 	score := p.score() + shape.evidence()
+	if f.isSetOff(r) {
+		score = max(score, min(score+1, 3))
+	}
 	unnamed := shape == likeData && !hasWord(r)
 	// Its other numbers may be averages or rates, but each was also one more chance of a coincidence.
 	outnumbered := shape == likeData && p.sums <= others || shape == hasHole && p.sums < others
@@ -246,8 +254,70 @@ func (f *Follower) judgeUnlabelled(r Row, p proof) verdict {
 		return totalsIfLast
 	case others == 0 && (score == 3 || p.terms > 2 && p.largest >= 10):
 		return unclearIfLast
+	case others == 0 && p.varied && (p.terms > 2 || p.largest >= 10):
+		return remarkIfLast
 	}
 	return notTotals
+}
+
+// mostTrailing is how many rows, such as an average or a tax, may follow totals and pass for data.
+const mostTrailing = 2
+
+// A trailed row may be totals, as long as only a few rows follow it, and none of them is as great.
+type trailed struct {
+	Part
+	verdict   verdict
+	labelled  bool
+	figures   []figure
+	followers int
+}
+
+// trail takes each row that is no note. Its numbers are in f.sums.
+func (f *Follower) trail(r Row, v verdict) {
+	t, figures := f.trailed, f.sums.figures
+	switch {
+	case v == surelyTotals, v == totalsIfFirst:
+		f.trailed = nil
+	case v == summary && (t != nil || !f.isSetOff(r)):
+	case v != notTotals && (t == nil || v != remarkIfLast):
+		f.trailed = &trailed{Part: partOf(Totals, r), verdict: v, labelled: totalsLabel(r) != noLabel, figures: slices.Clone(figures)}
+		if !f.trailed.labelled && !prove(r, figures, f.sums.all, false).varied { // two of a thing, say
+			f.trailed = nil
+		}
+	case t != nil:
+		t.followers++
+		asGreat := slices.EqualFunc(figures, t.figures, func(x, y figure) bool { return !(math.Abs(x[0]) < math.Abs(y[0]) || math.Abs(x[1]) < math.Abs(y[1])) })
+		if t.followers > mostTrailing || t.verdict == remarkIfLast || asGreat && t.verdict != summary {
+			f.sums.passedOver = f.sums.passedOver || t.labelled
+			f.trailed = nil
+		}
+	}
+}
+
+// judgeTrailed is for the end of the body.
+func (f *Follower) judgeTrailed() {
+	t := f.trailed
+	switch {
+	case t == nil || slices.ContainsFunc(f.parts, func(p Part) bool { return p.Start == t.Start }):
+	case t.verdict == remarkIfLast:
+		f.remark("line %d is the sum of the rows above it, which may be chance, so it was read as data: set SkipFooter if it is totals, or KeepFooter if not", t.Line)
+	case t.followers > 0 && f.unclear == nil:
+		f.unclear = &t.Part
+	}
+}
+
+// judgeFirst refuses a first row that is labelled as totals and is great enough, but is no sum.
+func (f *Follower) judgeFirst() error {
+	s := &f.sums
+	if s.first == nil || s.doubted != nil || s.ended > 0 || len(f.header.Cells) == 0 {
+		return nil
+	}
+	s.read(*s.first, f.columns)
+	if p := prove(*s.first, s.figures, s.all, true); p.sums > 0 || !p.exceeds {
+		return nil
+	}
+	return fmt.Errorf("line %d: the row that starts with %q could be totals, but its numbers do not prove it: set %s to leave it out, or KeepFooter to read it as data",
+		s.first.Line, s.first.Label(), f.skipTop)
 }
 
 // finishTotals returns f.parts, as the body as a whole bears them out. Where some rows
@@ -270,7 +340,7 @@ func (f *Follower) finishTotals() []Part {
 		return f.parts
 	}
 	kept := slices.DeleteFunc(slices.Clone(f.parts), func(p Part) bool { return p.Role == Totals && s.plain[p.Start] })
-	if s.first != nil && s.doubted != nil || len(kept) < len(f.parts) {
+	if s.first != nil && s.doubted != nil || len(kept) < len(f.parts) || s.passedOver {
 		labelled := s.first
 		if labelled == nil {
 			labelled = s.doubted

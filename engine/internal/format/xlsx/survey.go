@@ -172,6 +172,9 @@ func (s *surveyor) run() error {
 	} else if !s.outline.NoHeader {
 		s.notices = append(s.notices, fmt.Sprintf("row %d looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not", s.first))
 	}
+	if head.Remark != "" {
+		s.notices = append(s.notices, head.Remark)
+	}
 	follower := head.Follow(s.width, s.outline)
 	s.previous = s.first - 1
 	if err := s.profileBody(follower); err != nil {

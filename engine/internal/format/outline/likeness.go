@@ -1,0 +1,195 @@
+package outline
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/sluice/sluice/engine/internal/scalar"
+)
+
+// A first row that passes for a header may still be data, with a stand-in where the rows below have
+// a value: <0.5, 12kg, "free". So each of its cells is compared with its column, and the signs of data add up.
+
+// The scores that call for a remark, for asking the user, and for reading the row as data.
+const (
+	mayBeData    = 1
+	likelyIsData = 2
+	surelyIsData = 4
+)
+
+var (
+	bound = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:(?:[<>]=?|[≤≥~≈±]|ca?\. ?|approx\.? ?) ?\p{Sc}?-?\d[\d.,]* ?[%\p{Sc}]?|\p{Sc}?-?\d[\d.,]* ?(?:\+|\*+|[†‡]|\(\pL\)))$`)
+	})
+	// measure matches a number and what follows it, such as its unit.
+	measure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?\p{Sc}?(\d+)([.,]\d+)*\D+\d?$`) })
+	// mark matches the forms of a mark for no value: (blank), <none>, #NUM, n/v, s.o.
+	mark = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[(\[<]\pL[\pL ]*[)\]>]|#\p{Lu}[\p{Lu}/]+[!?]?|[nNsk][/.] ?\pL\.?)$`)
+	})
+	standInWord = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|nil|void|trace|closed|cancell?ed|withheld|suppressed|confidential|refused|` +
+			`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|nd|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
+			`gratis|gratuite?|kostenlos|frei|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
+	})
+	smallWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\p{Ll}[\p{Ll} ]{2,}$`) })
+)
+
+// likeness adds up the signs that the row is data. surelyNames reports signs of a header beyond one word above values.
+func (c candidate) likeness() (score int, surelyNames bool) {
+	if c.series {
+		return 0, true
+	}
+	standIns, weakest, capitals := map[string]bool{}, math.MaxInt, false
+	for k := range c.columns {
+		switch column := &c.columns[k]; {
+		case isCommonName(c.text(k)):
+			return 0, true
+		case column.namedBy(c.kind(k)):
+			standIns[string(c.text(k))], weakest = true, min(weakest, c.standInSigns(k))
+		case column.typed() || column[Word] == 0 || c.kind(k) == Empty:
+		case c.hasOwnCase(k):
+			return 0, true
+		default:
+			score += c.textSigns(k)
+			capitals = capitals || letterCase(c.text(k))&(capitalised|inCapitals) != 0
+		}
+	}
+	if len(standIns) == 0 {
+		return score, false
+	}
+	// Data has one word for what is missing, and a header a different one for each column.
+	score += weakest - 2*(len(standIns)-1)
+	if c.values > 0 && !c.valuesCouldName() && (weakest > 0 || !c.valuesRise()) {
+		score += 2
+	}
+	for word := range standIns {
+		if len(standIns) > 1 || !capitals {
+			break
+		}
+		// A header's names are written alike, but for those that a program adds, such as "count".
+		if smallWords().MatchString(word) && labelOf([]byte(word)) == noLabel {
+			score++
+		}
+		if c.names > 1 {
+			score++
+		}
+	}
+	return score, len(standIns) > 1 && score < mayBeData
+}
+
+// standInSigns weighs a cell that stands out from the values of its column.
+func (c candidate) standInSigns(k int) (score int) {
+	text := c.text(k)
+	if c.recurrences(k) > 0 {
+		score = 2
+	}
+	parts := measure().FindSubmatch(text)
+	switch {
+	case bound().Match(text), parts != nil && len(parts[2]) > 0 && c.kind(k) != Percent:
+		return score + 4
+	case parts != nil:
+		if whole, _ := scalar.PlainInt(parts[1]); !isYear(whole) && c.kind(k) != Date && !bytes.ContainsAny(text, ":-–") {
+			return score + 3
+		}
+	case standInWord().Match(text), mark().Match(text):
+		return score + 2
+	}
+	if c.columns[k][Date] > 0 && c.kind(k) != Word { // a date that lacks its day, say
+		return score + 3
+	}
+	return score
+}
+
+// textSigns weighs a cell above a column of words.
+func (c candidate) textSigns(k int) int {
+	text := c.text(k)
+	switch recurrences := c.recurrences(k); {
+	case len(text) == 1:
+	case recurrences > 1:
+		return 3
+	case c.kind(k) == Missing:
+		return 2
+	case recurrences == 1:
+		return 1
+	}
+	if !numerals.Match(text) {
+		return 0
+	}
+	// Numbered names such as f0 and f1 are like each other, and numbered data like its column.
+	for other := range c.Cells {
+		if other != k && stemOf(c.text(other)) == stemOf(text) {
+			return 0
+		}
+	}
+	switch {
+	case measure().Match(text) && c.isLikeMost(k, startOf):
+		return c.standInSigns(k)
+	case c.isLikeMost(k, stemOf):
+		return 4
+	case c.isLikeMost(k, patternOf):
+		return 2
+	}
+	return 0
+}
+
+// stemOf returns a text with 0 for each of its numbers, and patternOf that with a for each of its words.
+func stemOf(text []byte) string    { return string(numerals.ReplaceAll(text, []byte("0"))) }
+func patternOf(text []byte) string { return letters().ReplaceAllString(stemOf(text), "a") }
+
+// startOf returns the first byte of a text's stem.
+func startOf(text []byte) string { return stemOf(text[:min(1, len(text))]) }
+
+// isLikeMost reports that cell k has the form of most cells below it.
+func (c candidate) isLikeMost(k int, formOf func([]byte) string) bool {
+	own, alike := formOf(c.text(k)), 0
+	for _, r := range c.body {
+		if formOf(r.text(k)) == own {
+			alike++
+		}
+	}
+	return 2*alike > len(c.body)
+}
+
+// recurrences counts the rows of data that have the same text in column k. A row after a gap may be another header.
+func (c candidate) recurrences(k int) (n int) {
+	for i, r := range c.body {
+		if r.Gap != NoGap && i > 0 {
+			break
+		}
+		mayBeHeader := r.sameText(c.Row) || !c.columns[k].typed() && c.typed > 0 && !r.hasValue()
+		if bytes.Equal(r.text(k), c.text(k)) && !mayBeHeader {
+			n++
+		}
+	}
+	return n
+}
+
+// hasOwnCase reports a word with a letter case that none below it has.
+func (c candidate) hasOwnCase(k int) bool {
+	hasIt := func(r Row) bool { return len(r.text(k)) > 0 && letterCase(r.text(k)) == letterCase(c.text(k)) }
+	return c.kind(k) != Missing && !slices.ContainsFunc(c.body, hasIt)
+}
+
+// valuesRise reports that the cells which are like their columns are one whole number or a scale, such as doses.
+func (c candidate) valuesRise() bool {
+	previous := math.Inf(-1)
+	for k, cell := range c.Cells {
+		if !c.columns[k].holds(c.kind(k)) {
+			continue
+		}
+		x, isNumber := figureOf(cell.Text)
+		value := x[0]
+		if math.IsNaN(value) {
+			value = x[1]
+		}
+		if !isNumber || value <= previous || c.values == 1 && value != math.Trunc(value) {
+			return false
+		}
+		previous = value
+	}
+	return true
+}
