@@ -85,8 +85,9 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 		layout.Notices = []string{fmt.Sprintf("line %d looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not", line)}
 	case others.Headless && f.Names == nil:
 		layout.InputNotice = "the first line looks like data, so the columns are Column1, Column2...: set Header if it names them, or NoHeader if not"
-	case split.unnamed:
-		layout.Notices = []string{fmt.Sprintf("the rows have one more field than the header has names, so the last column is %s: set Names if it is another that lacks its name", split.names[len(split.names)-1])}
+	case split.unnamed != "" && f.Names == nil:
+		name := map[string]string{"first": split.names[0], "last": split.names[len(split.names)-1]}[split.unnamed]
+		layout.Notices = []string{fmt.Sprintf("the rows have one more field than the header has names, so the %s column is %s: set Names if it is another that lacks its name", split.unnamed, name)}
 	}
 	if head.Remark != "" && file.Alone {
 		layout.Notices = append(layout.Notices, head.Remark)
@@ -96,6 +97,7 @@ func (f Format) layout(file *chunk.File, s *sample, enough int) (*table.Layout, 
 	if len(s.lineEnd) == 0 && layout.LineEnd == "\n" {
 		layout.Sync = split.sync
 	}
+	split.spacers = slices.ContainsFunc(head.Parts, func(p outline.Part) bool { return p.Role == outline.Title && !strings.HasPrefix(p.Label, "#") })
 	layout.Above, layout.AboveLines = head.Parts, s.linesOf(head.Parts, file.String())
 	return layout, split.watch(layout, file, s, head, f)
 }

@@ -16,8 +16,8 @@ type columns struct {
 	spare int
 	// width is the number of fields. Any past the names come from a delimiter that ends each row, and must be empty.
 	width int
-	// unnamed reports a header that is one name short.
-	unnamed bool
+	// unnamed is "first" or "last" if the header is one name short, and that column was taken to lack it.
+	unnamed string
 }
 
 // columns works out the fields from the table's first rows, and any names that the user gave.
@@ -38,8 +38,11 @@ func (s *sample) columns(head outline.Head, f Format) (columns, error) {
 		written, c.width = slices.Insert(written, 0, ""), usual
 	case usual == len(f.Names):
 		c.width = usual
-	case usual == c.width+1 && s.lacksOneName(head):
-		written, c.width, c.unnamed = append(written, ""), usual, f.Names == nil
+	case usual != c.width+1 || !s.lacksOneName(head):
+	case head.LacksFirstName():
+		written, c.width, c.unnamed = slices.Insert(written, 0, ""), usual, "first"
+	default:
+		written, c.width, c.unnamed = append(written, ""), usual, "last"
 	}
 	if f.Names != nil {
 		c.names = f.Names
@@ -51,7 +54,7 @@ func (s *sample) columns(head outline.Head, f Format) (columns, error) {
 		}
 		return c, nil
 	}
-	for head.HasHeader && !c.unnamed && c.spare < len(written)-1 && written[len(written)-1-c.spare] == "" {
+	for head.HasHeader && c.unnamed == "" && c.spare < len(written)-1 && written[len(written)-1-c.spare] == "" {
 		c.spare++
 	}
 	c.names = names.Unique(written)

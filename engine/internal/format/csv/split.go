@@ -22,6 +22,7 @@ type splitter struct {
 	// enough, if positive, replaces the rules of columns: a row needs so many fields, and may have any more.
 	enough  int
 	pad     bool   // rows may be short
+	spacers bool   // the file is a report, in which a row of bare delimiters is space, and no row of missing values
 	newline []byte // what is counted to number the lines
 	lookout watch
 
@@ -130,9 +131,13 @@ func (s *splitter) splitRegular(data []byte, rows *table.Rows) bool {
 			padding > 0 && s.enough == 0 && end-returns-x.At[k-padding] != uint32(padding) {
 			return false
 		}
-		if cell := x.At[k+sentinel] + 1; !startsValue[data[cell]] && watched {
+		if cell := x.At[k+sentinel] + 1; !startsValue[data[cell]] && (watched || s.spacers) {
 			start, next := int(x.At[k-s.width]+1), int(end+1)
-			if isEmpty := next-start == s.width+int(returns); isEmpty || s.isOdd(data[cell:min(x.At[k+sentinel+1], end-returns)], start, next) {
+			isEmpty := next-start == s.width+int(returns)
+			if isEmpty && s.spacers {
+				return false
+			}
+			if isEmpty || s.isOdd(data[cell:min(x.At[k+sentinel+1], end-returns)], start, next) {
 				s.look(data, start, rows)
 			}
 		}
@@ -169,7 +174,7 @@ func (s *splitter) splitSlowly(c *chunk.Chunk, data []byte, parts []outline.Part
 				continue
 			}
 		}
-		if blank {
+		if blank || isGap && s.spacers && s.width > 1 {
 			continue
 		}
 		fault := s.check(data, r, at[first:])

@@ -193,6 +193,18 @@ func (c candidate) isUnitsOf(header Row) bool {
 	return units > 0 && units >= words && (labels == 0 || units > 1) || unlabelled && (words > 1 || words == 1 && c.names == c.typed) && !c.isGroupedBy(header)
 }
 
+// LacksFirstName is for a header that is one name short. It reports that the name which the
+// first column would get belongs to the second, as when R or pandas has written the names of the rows.
+func (h Head) LacksFirstName() bool {
+	first, columns := h.header.text(0), profilesOf(h.Sample, 2)
+	if columns[0].typed() {
+		isKey := slices.Contains([]string{"id", "code", "key"}, string(appendLower(nil, first[bytes.LastIndexAny(first, " _")+1:])))
+		isCounted := string(h.Sample[0].text(0)) == "1" && string(h.Sample[1].text(0)) == "2" || string(h.Sample[0].text(0)) == "0" && string(h.Sample[1].text(0)) == "1"
+		return isCounted && !columns[1].typed() && isCommonName(first) && !isKey
+	}
+	return columns[1].typed() && numerals.Match(first) && patternOf(first) == patternOf(h.header.text(1))
+}
+
 // groupNames puts the names of a grouping row before those of a header that need them: the
 // empty and the repeated. It reports whether the row is one, rather than a title.
 func groupNames(names []string, upper Row) bool {

@@ -191,7 +191,27 @@ func (f *Follower) judgeTotals(r Row) verdict {
 	case s.ended == 0 && f.shape(r) == likeData && prove(r, freshFigures(r, s.figures, f.texts, 0), s.all, false).sums == 0:
 		return notTotals
 	}
-	return f.judgeUnlabelled(r, p)
+	v := f.judgeUnlabelled(r, p)
+	if v == totalsIfLast && f.hasOwnKey(r) {
+		return unclearIfLast
+	}
+	return v
+}
+
+// hasOwnKey reports a row that follows the data at once, with a new date or the next number of a count, as
+// a payment has that settles the rows above it. Totals have neither.
+func (f *Follower) hasOwnKey(r Row) bool {
+	if r.Gap != NoGap || f.shape(r) != likeData {
+		return false
+	}
+	for k := range f.columns {
+		t, x := &f.sums.all[k][0], f.sums.figures[k][0]
+		isNext := t.count > 1 && x == t.latest+1 && t.sum == float64(t.count)*(t.latest-float64(t.count-1)/2)
+		if isNext || r.kind(k) == Date && f.columns[k].holds(Date) && f.texts[k].times(r.text(k)) == 0 && f.rows <= profiledRows {
+			return true
+		}
+	}
+	return false
 }
 
 var (
@@ -281,7 +301,7 @@ func (f *Follower) trail(r Row, v verdict) {
 	case v == summary && (t != nil || !f.isSetOff(r)):
 	case v != notTotals && (t == nil || v != remarkIfLast):
 		f.trailed = &trailed{Part: partOf(Totals, r), verdict: v, labelled: totalsLabel(r) != noLabel, figures: slices.Clone(figures)}
-		if !f.trailed.labelled && !prove(r, figures, f.sums.all, false).varied { // two of a thing, say
+		if !f.trailed.labelled && (f.hasOwnKey(r) || !prove(r, figures, f.sums.all, false).varied) { // a payment, or two of a thing
 			f.trailed = nil
 		}
 	case t != nil:
