@@ -45,6 +45,8 @@ func (s *Step) Describe(in *plan.Node) (*plan.Node, error) {
 // describe returns the row of one column. A statistic that does not apply to it is missing.
 func describe(c expr.Column, groups *Groups, rows *expr.Expr) ([]*expr.Expr, error) {
 	var failure error
+	// As an any, a datetime would be an instant in UTC, and a time of day a duration.
+	hasNoGoType := c.Type.Logical == column.DateTime || c.Type.Logical == column.TimeOfDay
 	statistic := func(function string, applies bool, as *column.Type) *expr.Expr {
 		if !applies || failure != nil {
 			return expr.Null(as)
@@ -58,13 +60,16 @@ func describe(c expr.Column, groups *Groups, rows *expr.Expr) ([]*expr.Expr, err
 		if err == nil && as == column.Float64Type {
 			e, err = asFloat(e)
 		}
+		if err == nil && as == column.AnyType && hasNoGoType {
+			e, err = expr.Cast(e, column.StringType)
+		}
 		if failure = err; err != nil {
 			return expr.Null(as)
 		}
 		return expr.Convert(e, as)
 	}
 	compares := c.Type.Scalar() || c.Type.IsDecimal()
-	ordered, numbers := compares && c.Doubt == "", c.Type.IsNumber() || c.Type.Kind == column.Bool
+	ordered, numbers := compares && c.Doubt == "", c.Type.IsNumber() && !hasNoGoType || c.Type.Kind == column.Bool
 	count := statistic("Count", true, column.Int64Type)
 	missing, err := expr.Call("-", rows, count)
 	return []*expr.Expr{

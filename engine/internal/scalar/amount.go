@@ -7,7 +7,7 @@ import (
 )
 
 // ParseAmount is like [Number.Parse], but also takes the signs that reports put around a
-// number: a currency, a percent sign, and brackets or a minus behind it for a loss.
+// number: a currency, a percent sign, a dash or a space with its sign, and brackets or a minus behind it for a loss.
 func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 	if n.Parse(text, mark) {
 		return true
@@ -24,6 +24,8 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 		switch {
 		case signs.Currency != nil && string(text) == "-": // how a spreadsheet's accounting format shows 0
 			text = []byte("0")
+		case signs.Currency == nil && after > 0:
+			signs.Currency, text = text[len(text)-after:], text[:len(text)-after]
 		case !signed && last > 0 && text[0] == '(' && text[last] == ')':
 			signed, signs.negative, signs.Bracketed, text = true, true, true, text[1:last]
 		case !signed && minus > 0:
@@ -32,8 +34,6 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 			signed, text = true, text[1:]
 		case signs.Currency == nil && before > 0:
 			signs.Currency, text = text[:before], text[before:]
-		case signs.Currency == nil && after > 0:
-			signs.Currency, text = text[len(text)-after:], text[:len(text)-after]
 		case !signs.Percent && text[last] == '%':
 			signs.Percent, text = true, text[:last]
 		case dashes > 0:
@@ -44,13 +44,15 @@ func (n *Number) ParseAmount(text []byte, mark Mark) bool {
 			stripped = false
 		}
 	}
-	isAmount := signs.Currency != nil || signs.Bracketed || dashed
+	isAmount := signs.Currency != nil || signed || dashed
 	startsWell := len(text) > 0 && (text[0]-'0' <= 9 || text[0] == byte(mark))
 	if !isAmount && !signs.Percent || signs.Percent && signs.Currency != nil || !startsWell || bytes.ContainsAny(text, "eE") || !n.Parse(text, mark) {
 		return false
 	}
 	n.negative, n.Currency, n.Percent, n.Bracketed = signs.negative, signs.Currency, signs.Percent, signs.Bracketed
 	n.Code = n.Code && (text[0] == '0' || n.Currency == nil)
+	isTelephone := signed && !n.negative && n.Currency == nil && n.Whole && n.Digits >= 8
+	n.Code = n.Code || isTelephone
 	if n.Percent {
 		n.exponent, n.Places, n.Whole = n.exponent-2, n.Places+2, false
 	}
@@ -70,11 +72,8 @@ func dashForCents(text []byte, mark Mark) int {
 }
 
 func minusBefore(text []byte) int {
-	if bytes.HasPrefix(text, typographicMinus) {
-		return len(typographicMinus)
-	}
-	if text[0] == '-' {
-		return 1
+	if r, size := utf8.DecodeRune(text); r == '-' || r == '−' || r == '–' || r == '‐' {
+		return size
 	}
 	return 0
 }
@@ -85,6 +84,7 @@ func isCurrencyWord(word []byte) bool {
 	switch string(word) {
 	case "USD", "EUR", "GBP", "JPY", "CNY", "RMB", "CHF", "CAD", "AUD", "NZD", "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "RON", "INR", "BRL",
 		"MXN", "ZAR", "SGD", "HKD", "KRW", "RUB", "UAH", "ILS", "AED", "IDR", "THB",
+		"TRY", "BGN", "ISK", "ARS", "CLP", "COP", "MYR", "TWD", "VND", "PKR", "SAR", "EGP", "NGN", "KES",
 		"kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "Rs", "Rs.", "Rp", "TL", "руб.", "грн":
 		return true
 	}
@@ -111,8 +111,10 @@ func currencyAfter(text []byte) int {
 	if r, size := utf8.DecodeLastRune(text); unicode.Is(unicode.Sc, r) || r == '円' || r == '元' || r == '원' {
 		return size
 	}
-	if space := bytes.LastIndexFunc(text, unicode.IsSpace); space > 0 {
-		if word := Trim(text[space:]); isCurrencyWord(word) {
+	if end := bytes.LastIndexFunc(text, func(r rune) bool { return unicode.IsSpace(r) || '0' <= r && r <= '9' }); end >= 0 {
+		_, size := utf8.DecodeRune(text[end:])
+		word := text[end+size:]
+		if isFeet := string(word) == "Ft" && text[end]-'0' <= 9; isCurrencyWord(word) && !isFeet {
 			return len(word)
 		}
 	}

@@ -1,12 +1,8 @@
 package scalar
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"math/bits"
-	"regexp"
-	"sync"
 )
 
 // Kind is a guessed type.
@@ -59,30 +55,31 @@ type Guess struct {
 	Missing, Empty          bool   // any missing value, and one that is missing as text too
 	// Example is the first value that ruled out all the readings that were left.
 	Example string
-	// Placeholder is the first value such as "-", and NotNumbers says that some other value is no number either.
-	Placeholder string
-	NotNumbers  bool
-	// Spaced has a bit for the length of each number such as 1 204, and NotSpaced says that some value is no number at all.
-	Spaced    uint32
-	NotSpaced bool
-	// NotDates says that some value is no date in any layout.
-	NotDates bool
-	// Clocks has a bit for each form of clock time among the values, and NotClocks says that some value is none.
-	Clocks    clockForms
-	NotClocks bool
+	// StandIn is the first value such as "-", which stands where there is none. Those rule nothing out.
+	StandIn string
+	Looks   Looks
 }
 
 // Seen reports whether any value has been added that is not missing.
-func (g *Guess) Seen() bool { return g.Fits+g.Misfits > 0 }
+func (g *Guess) Seen() bool { return g.Fits+g.Misfits > 0 || g.StandIn != "" }
 
 // Hopeless reports that the column is text, and that more values would tell nothing.
-func (g *Guess) Hopeless() bool { return g.Misfits > 64+g.Fits && g.NotClocks }
+func (g *Guess) Hopeless() bool { return g.Misfits > 64+g.Fits && g.Looks.plain() }
+
+// MayClear reports whether more values could clear a doubt, and give the column a type.
+func (g *Guess) MayClear() bool { return g.Misfits == 0 && g.StandIn == "" }
 
 // Add takes a value into account.
 func (g *Guess) Add(text []byte, c *Conventions) {
 	text = Trim(text)
 	if IsMissing(text) {
 		g.Missing, g.Empty = true, g.Empty || len(text) == 0
+		return
+	}
+	if isStandIn(text) {
+		if g.StandIn == "" {
+			g.StandIn = string(text[:min(len(text), 80)])
+		}
 		return
 	}
 	fits := g.addLayout(text, c)
@@ -94,68 +91,16 @@ func (g *Guess) Add(text []byte, c *Conventions) {
 	} else {
 		fits |= g.addStamp(text)
 	}
-	g.NotDates = g.NotDates || fits&(asNumber|asBool) != 0
-	if fits&asNumber == 0 && !g.NotSpaced {
-		g.addSpaced(text)
-	}
-	if !g.NotClocks {
-		g.addClock(text, fits)
-	}
+	g.Looks.add(text, fits)
 	if fits == 0 {
 		g.Misfits++
 	} else {
 		g.Fits++
 	}
-	if fits&asNumber == 0 && !g.NotNumbers {
-		g.NotNumbers = !IsPlaceholder(text)
-		if !g.NotNumbers && g.Placeholder == "" {
-			g.Placeholder = string(text[:min(len(text), 80)])
-		}
-	}
 	g.RuledOut |= ^fits
 	noNumber := g.RuledOut&asNumber != 0 || !g.Style.mayHoldNumbers()
 	if g.Example == "" && noNumber && g.RuledOut|asNumber == ^kinds(0) {
 		g.Example = string(text[:min(len(text), 80)])
-	}
-}
-
-// addSpaced notes a whole number with spaces between its thousands. That stays text, since it may be a telephone number.
-func (g *Guess) addSpaced(text []byte) {
-	var n Number
-	g.NotSpaced = !n.Parse(text, Point) || !n.Spaced || text[0] == '+'
-	g.Spaced |= 1 << min(n.Digits, 31)
-}
-
-var clock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d+):[0-5]\d(:[0-5]\d(?:\.\d+)?)?( ?[AaPp][Mm])?$`)
-})
-
-type clockForms uint8
-
-const (
-	twoParts   clockForms = 1 << iota // 09:30
-	threeParts                        // 09:30:00
-	unpadded                          // 9:30, 109:30 or 09:30 PM
-)
-
-// sortAsText reports whether clock times of these forms have the order of their text.
-func (forms clockForms) sortAsText() bool { return forms < twoParts|threeParts }
-
-// addClock notes a value such as 9:30. That stays text, since it may be a time of day, or minutes and seconds.
-func (g *Guess) addClock(text []byte, fits kinds) {
-	var parts [][]byte
-	if fits == 0 && bytes.IndexByte(text, ':') > 0 {
-		parts = clock().FindSubmatch(text)
-	}
-	switch {
-	case parts == nil:
-		g.NotClocks = !IsPlaceholder(text)
-	case len(parts[1]) != 2 || len(parts[3]) > 0:
-		g.Clocks |= unpadded
-	case len(parts[2]) > 0:
-		g.Clocks |= threeParts
-	default:
-		g.Clocks |= twoParts
 	}
 }
 
@@ -189,7 +134,6 @@ func (g *Guess) addCurrency(currency []byte) {
 func (g *Guess) addStamp(text []byte) kinds {
 	var s Stamp
 	isDate := s.ParseShort(text)
-	g.NotDates = g.NotDates || !isDate || s.ShortYear
 	if !isDate || s.Layouts&^g.NotLayouts == 0 {
 		return 0
 	}
@@ -247,21 +191,24 @@ func (g *Guess) Decide(c *Conventions, styles ...Style) Reading {
 	left := ^g.RuledOut
 	var r Reading
 	switch {
-	case !g.Seen():
+	case g.Fits+g.Misfits == 0:
 	case left&asBool != 0 && g.Affirmed:
 		r.Kind = Bool
 	case left&(asLayout|asTime|asShortTime) != 0:
 		r = g.AsTime(c)
 	case left&asNumber != 0:
 		r = g.asGuessedNumber(c, styles)
-	case !g.NotDates && g.Fits > 0:
-		r.Doubt = "its dates are in several layouts: parse them with try_strptime()"
-	case !g.NotClocks && !g.Clocks.sortAsText():
-		r.Doubt = "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
-	case !g.NotSpaced && (g.Fits > 0 || bits.OnesCount32(g.Spaced) > 1): // codes would be all of one length
-		r.Doubt = "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
-	case g.Fits > 0 && !g.NotNumbers && g.asGuessedNumber(c, styles).Kind != Text:
-		r.Doubt = fmt.Sprintf("it has %q among its numbers: list such values in Null if they are missing", g.Placeholder)
+	default:
+		r.Doubt = g.textDoubt()
+	}
+	switch {
+	case g.StandIn == "" || r.Kind == Text:
+	case r.Kind == Bool:
+		r.Kind = Text
+	case r.Kind == Time:
+		r.Doubt = fmt.Sprintf("it has %q among its dates: list such values in Null if they are missing", g.StandIn)
+	default:
+		r.Doubt = fmt.Sprintf("it has %q among its numbers: list such values in Null if they are missing", g.StandIn)
 	}
 	if r.Doubt != "" || r.Kind == Text {
 		return Reading{Doubt: r.Doubt}
@@ -282,10 +229,16 @@ func (g *Guess) asGuessedNumber(c *Conventions, styles []Style) Reading {
 	case left&asDecimal != 0 && seen&(money|bracketed) != 0 && seen&notJustMarks != 0 && all.Digits+all.Places <= mostDigits:
 		r.Kind = Decimal
 		return r
+	case left&asDecimal != 0 && seen&bracketed != 0 && seen&notJustMarks == 0:
+		return Reading{Doubt: "a value such as (1) could be a loss or a note's mark: give the column a number's type in Types"}
 	case seen&percent != 0:
 		return Reading{Doubt: "it has percentages among other numbers: give the column the type 0.0 in Types if 5% is 0.05"}
-	case seen&provesPoint != 0 && seen&provesComma != 0 && c.Mark == 0:
+	case seen&provesPoint != 0 && seen&provesComma != 0:
 		return Reading{Doubt: "it has both decimal points and decimal commas: make them alike with replace(), and cast the result"}
+	case seen&provesPoint != 0 && seen&noList != 0 && c.Mark == Comma:
+		return Reading{Doubt: "its numbers do not fit DecimalComma: leave that out, or cast them, after replace() if they have commas"}
+	case seen&provesComma != 0 && seen&(noList|unlikeList) != 0 && c.Mark == Point:
+		return Reading{Doubt: "its numbers do not fit DecimalPoint: leave that out, or cast them after replace()"}
 	default:
 		return Reading{}
 	}

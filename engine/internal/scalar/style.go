@@ -34,7 +34,8 @@ const (
 	percent                        // 5%
 	notJustMarks                   // anything else, so that (1), (2) are amounts and no footnote marks
 
-	// These are hints. They count only among the first values, so that they do not depend on how far a job has read.
+	// These are hints. Past the first values they count only while the style is unsure, since a reader then
+	// looks out for them. So they do not depend on how far a job has read.
 	bare       // a whole number other than 0, without separators
 	bareOf3    // one of three digits
 	bareOver3  // one of more, which shows that thousands are not separated
@@ -149,10 +150,13 @@ func (s *Style) learn(text []byte) (currency []byte, isNumber bool) {
 	if n.Percent {
 		seen |= percent
 	}
-	if s.Count == hintedRows {
-		seen &^= hints
+	s.Clues |= seen&^hints | n.moneyClues()
+	switch {
+	case s.Count < hintedRows:
+		s.Clues, s.Count = s.Clues|seen, s.Count+1
+	case seen&^s.Clues != 0 && s.Unsure():
+		s.Clues |= seen &^ (serial | notSerial) // which hold only for values in a row
 	}
-	s.Clues, s.Count = s.Clues|seen|n.moneyClues(), min(s.Count+1, hintedRows)
 	return n.Currency, true
 }
 
@@ -346,6 +350,22 @@ func (s *Style) Unsure() bool {
 	return assumed || doubt != "" || s.mayBeLists()
 }
 
+// Changes reports whether one more value would change the notation, or how sure it is.
+func (s Style) Changes(text []byte) bool {
+	before, wasAssumed, _ := s.Notation(0)
+	s.add(Trim(text))
+	after, assumed, _ := s.Notation(0)
+	return after != before || assumed != wasAssumed
+}
+
+// Contradicts reports whether one more value would change the decimal mark, or put it in doubt.
+func (s Style) Contradicts(text []byte) bool {
+	before, _, _ := s.Notation(0)
+	s.add(Trim(text))
+	after, _, doubt := s.Notation(0)
+	return after.Mark != before.Mark || doubt != ""
+}
+
 // Describe says in a few words how the numbers are written, if that is not the plainest way.
 func (s *Style) Describe(stated Mark) string {
 	switch n, _, _ := s.Notation(stated); {
@@ -369,6 +389,8 @@ func (s *Style) Assumption(stated Mark) string {
 		return "a value such as 1,234 was read with a decimal comma: set DecimalPoint if it is 1234, or DecimalComma if that is right"
 	case s.has(likeComma):
 		return "a value such as 1,234 was read as 1234: set DecimalComma if it has a fraction, or DecimalPoint if that is right"
+	case s.Delimiter == ';' && !s.has(money|percent):
+		return "a value such as 1.234 was read with a decimal point: if it is 1234, set DecimalComma, or for this column alone give it the type 0 in Types"
 	}
 	return "a value such as 1.234 was read with a decimal point: set DecimalComma if it is 1234"
 }

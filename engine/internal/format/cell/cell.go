@@ -137,7 +137,7 @@ func (p *Parser) number(n *scalar.Number, text []byte) bool {
 	if !p.Guessed {
 		return sameCurrency || p.Currency == ""
 	}
-	isAmount := n.Currency != nil || n.Bracketed
+	isAmount := n.Currency != nil || n.Bracketed && !n.Percent
 	return !n.Code && sameCurrency && (!isAmount || p.Kind == scalar.Decimal) && (n.Percent == p.Percent || p.Percent && n.IsZero())
 }
 

@@ -33,6 +33,8 @@ func (p *Parser) Refusal(text []byte) string {
 		return fmt.Sprintf("%s does not fit %s", value, p.Type)
 	case n.ParseAmount(text, p.Mark) && n.Currency != nil && p.Currency != "" && string(n.Currency) != p.Currency:
 		return fmt.Sprintf("%s is not in %s, as the column's other amounts are", value, p.Currency)
+	case n.ParseAmount(text, scalar.Point) && n.ParseAmount(text, scalar.Comma):
+		return value + " could have a fraction or thousands: set DecimalComma or DecimalPoint"
 	case n.ParseAmount(text, scalar.Point+scalar.Comma-p.Mark) || n.ParseAmount(text, p.Mark):
 		return fmt.Sprintf("%s is not a number with the decimal mark %q: set DecimalComma or DecimalPoint", value, rune(p.Mark))
 	}
@@ -58,6 +60,21 @@ func (p *Parser) timeRefusal(text []byte) string {
 		return fmt.Sprintf("is not a date or time in the column's layout, %s: TimeLayout sets another", p.Layouts)
 	}
 	return "is not a date or time in a known layout: set TimeLayout to how the time 2006-01-02 15:04:05 would look in this column"
+}
+
+// Lacking gives a message another remedy, if it names one of some options that the reader lacks.
+func Lacking(message string, options ...string) string {
+	at := strings.LastIndex(message, ": ") + 1
+	for _, option := range options {
+		switch {
+		case at == 0 || !strings.Contains(message[at:], option):
+		case option == "TimeLayout":
+			return message[:at] + " read the column as text, and parse it with strptime()"
+		default:
+			return message[:at] + " read the column as text, and cast it after replace()"
+		}
+	}
+	return message
 }
 
 // Doubt says why a column is text and must not be ordered, and what the user can do. It is empty if there is no doubt.

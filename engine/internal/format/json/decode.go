@@ -110,7 +110,7 @@ func declaredDecoder(s *Shape, f column.Field, path string, o *Options) (d *deco
 		err = fmt.Errorf("%s does not convert to %s: %s", strings.TrimSpace(path+" "+s.respelt.String()), t, readAsHint)
 	default:
 		if d.parser, err = cell.Declared(t, &s.Texts, &o.Conventions, o.Zone.Location()); err != nil {
-			return d, fmt.Errorf("column %q: %w", path, err)
+			return d, fmt.Errorf("column %q: %s", path, cell.Lacking(err.Error(), "DecimalComma"))
 		}
 		d.parser.Days = s.Given == "" && s.reading(o).Date
 	}
@@ -260,9 +260,9 @@ func (d *decoder) decodeScalar(l *lexer, v *column.Vector, kind kinds) error {
 		if ok, err := d.hours.append(d, v, at, text); ok || err != nil {
 			return err
 		}
-		return d.refuseText(at, text, d.parser.Refusal(text))
+		return d.refuseText(at, text, cell.Lacking(d.parser.Refusal(text), "DecimalComma"))
 	case !d.parser.Append(v, text):
-		return d.refuseText(at, text, d.parser.Refusal(text))
+		return d.refuseText(at, text, cell.Lacking(d.parser.Refusal(text), "DecimalComma"))
 	}
 	return nil
 }

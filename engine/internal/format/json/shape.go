@@ -177,7 +177,9 @@ func (s *Shape) reading(o *Options) scalar.Reading {
 	case s.Kinds == isNumber && !s.NotFloat:
 		return scalar.Reading{Kind: scalar.Float, Notation: scalar.Notation{Mark: scalar.Point}}
 	case s.Kinds == isText:
-		if r := s.Texts.Decide(&o.Conventions); r.Kind == scalar.Time || s.Texts.NotLayouts != 0 && r.Doubt != "" {
+		r := s.Texts.Decide(&o.Conventions)
+		doubtfulDates := s.Texts.NotLayouts != 0 && r.Doubt != "" && s.Texts.StandIn == ""
+		if r.Kind == scalar.Time || doubtfulDates {
 			return r
 		}
 	}

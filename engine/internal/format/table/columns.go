@@ -22,6 +22,7 @@ type filler struct {
 
 	v       *column.Vector
 	refused []int // the rows whose text does not fit, in order
+	watch   watch // of the chunk in hand
 	escaped []int
 	runs    cell.Runs // of the chunk in hand, if ordered
 	ordered bool

@@ -109,6 +109,7 @@ func (c *cursor) Read(emit func(*column.Batch) error) error {
 	}
 	for k, f := range c.fillers {
 		f.parser, f.verbatim, f.ordered = file.parsers[k], file.Verbatim, false
+		f.watch = c.reader.source.watchFor(f.plan, file.styles[k])
 	}
 	// Even batches, rather than full ones and a remnant.
 	most := cmp.Or(c.reader.request.BatchRows, column.BatchRows)
@@ -137,6 +138,7 @@ func (c *cursor) parse(file *openFile, first, n int) (*column.Batch, error) {
 	for k, f := range c.fillers {
 		described, place := &c.reader.source.Columns[f.from], file.at[f.from]
 		var cells cells
+		surprise := -1
 		f.refused = f.refused[:0]
 		switch {
 		case described.File:
@@ -147,6 +149,7 @@ func (c *cursor) parse(file *openFile, first, n int) (*column.Batch, error) {
 		default:
 			cells = c.rows.cells(&c.chunk, file.Layout, place, first)
 			f.fill(&cells, n)
+			surprise = f.firstSurprise(&cells)
 			if err := c.parseRepeated(file, k, &cells); err != nil {
 				return nil, err
 			}
@@ -159,6 +162,10 @@ func (c *cursor) parse(file *openFile, first, n int) (*column.Batch, error) {
 				at = max(start, int(cells.at[i*cells.stride]+1))
 			}
 			c.faults = append(c.faults, fault{Fault{Row: first + i, Start: start, End: end, At: at, Column: described.Name, Reason: reason}, f, widens})
+		}
+		if surprise >= 0 {
+			refuse(surprise, contradiction(cells.text(surprise)), f.guessed)
+			c.faults[len(c.faults)-1].Fatal = true // to skip it would leave the others misread
 		}
 		for _, i := range f.refused {
 			widens := f.parser.Widens(cells.text(i))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/engine/internal/column"
+	"github.com/sluice/sluice/engine/internal/format/cell"
 	"github.com/sluice/sluice/engine/internal/format/chunk"
 	"github.com/sluice/sluice/engine/internal/scalar"
 	"github.com/sluice/sluice/engine/internal/vfs"
@@ -125,7 +126,7 @@ func (s *Source) sample(ctx context.Context, file vfs.File, files int) error {
 		return slices.DeleteFunc(s.all(), func(i int) bool {
 			c := &s.Columns[i]
 			unsure := s.Conventions.Mark == 0 && i < len(styles) && styles[i].Unsure() && c.Guess.Misfits <= c.Guess.Fits
-			return !unsure && (files > 1 || c.Guess.Seen() && c.Reading.Doubt == "")
+			return !unsure && (files > 1 || !c.undecided())
 		})
 	})
 }
@@ -189,21 +190,22 @@ func (s *Source) learn(ctx context.Context, input chunk.Input, files []vfs.File,
 func (s *Source) surprised(c *chunk.Chunk, rows *Rows, columns []int) []int {
 	s.decide(columns)
 	file := c.Layout.(*openFile)
-	f := &filler{notText: marksOf(s.Null, s.NotText), borrow: true}
+	f := &filler{null: marksOf(s.Null), notText: marksOf(s.Null, s.NotText), borrow: true}
 	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
 		known := &s.Columns[i]
 		if known.Stated != "" {
 			return false
 		}
-		if known.Reading.Kind == scalar.Text || file.at[i] < 0 || rows.Len == 0 {
-			return known.Guess.Seen() && known.Reading.Doubt == ""
+		if known.Reading.Kind == scalar.Text && !s.isProvisional(i) || file.at[i] < 0 || rows.Len == 0 {
+			return !known.undecided()
 		}
 		cells := rows.cells(c, file.Layout, file.at[i], 0)
-		f.plan = &plan{from: i, guessed: true}
+		f.plan = &plan{from: i, typ: cell.TypeOf(known.Reading), guessed: true}
 		f.parser, _ = s.parser(f.plan, s.styleOf(file, i)) // only a declared type can fail
+		f.watch = s.watchFor(f.plan, s.styleOf(file, i))
 		f.fill(&cells, rows.Len)
 		known.Guess.Missing = known.Guess.Missing || f.v.Null != nil
-		return len(f.refused) == 0
+		return len(f.refused) == 0 && f.firstSurprise(&cells) < 0
 	})
 }
 

@@ -107,14 +107,14 @@ func (s *Source) setStyles(id FileID, styles []scalar.Style) {
 func (s *Source) readsAlike(other *Source, i int) bool {
 	a, b := &s.Columns[i], &other.Columns[i]
 	sameNotation := func(x, y scalar.Style) bool {
-		first, _, _ := x.Notation(s.Conventions.Mark)
-		second, _, _ := y.Notation(s.Conventions.Mark)
-		return first == second
+		first, firstAssumed, _ := x.Notation(s.Conventions.Mark)
+		second, secondAssumed, _ := y.Notation(s.Conventions.Mark)
+		return first == second && (!firstAssumed && !secondAssumed || x.Clues == y.Clues)
 	}
 	if a.Stated != "" {
 		mine := cell.Narrow(a.Stated.Type(), &a.Guess, &s.Conventions, s.stylesOf(i)...)
 		return mine.Equal(cell.Narrow(b.Stated.Type(), &b.Guess, &s.Conventions, other.stylesOf(i)...))
 	}
-	return a.Reading == b.Reading && a.Guess.Seen() == b.Guess.Seen() &&
+	return a.Reading == b.Reading && a.Guess.Seen() == b.Guess.Seen() && a.Guess.Looks == b.Guess.Looks &&
 		(a.Reading.Kind == scalar.Text || slices.EqualFunc(s.stylesOf(i), other.stylesOf(i), sameNotation))
 }

@@ -189,8 +189,8 @@ func (r *reader) makeParsers(f *chunk.File, file *openFile) error {
 			return err
 		}
 		file.parsers, file.styles = append(file.parsers, parser), append(file.styles, style)
-		if assumed := style.Assumption(s.Conventions.Mark); assumed != "" && p.typ.IsNumber() && (p.guessed || !p.typ.Integral()) {
-			r.notices.add(fmt.Sprintf("in column %q, %s", c.Name, assumed))
+		if s.assumes(p, style) {
+			r.notices.add(fmt.Sprintf("in column %q, %s", c.Name, style.Assumption(s.Conventions.Mark)))
 		}
 	}
 	return nil

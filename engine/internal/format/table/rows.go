@@ -4,8 +4,8 @@
 // the types (guess.go), and gives a [Source] (source.go, notes.go). A job's reader (reader.go) makes
 // a parser for each wanted column of each file (parsers.go), and its cursors (cursor.go) parse
 // one column at a time (columns.go), with fast paths in fast.go and short.go. marks.go matches the user's
-// words for a missing value. A late value that does not fit a guessed type restarts the job (widen.go).
-// Where a long file's table ends is found on the way (findings.go).
+// words for a missing value. A late value that does not fit a guessed type restarts the job (widen.go), and so
+// does one that fits but overturns the guess (watch.go). Where a long file's table ends is found on the way (findings.go).
 package table
 
 import (

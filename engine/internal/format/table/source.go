@@ -40,6 +40,11 @@ type Column struct {
 	Padded, Plain int
 }
 
+// undecided reports a column that more values could give a type.
+func (c *Column) undecided() bool {
+	return !c.Guess.Seen() || c.Reading.Doubt != "" && c.Guess.MayClear()
+}
+
 // A Source is a table in text files. It survives encoding/gob unless it is typed: see [Source.Untyped].
 type Source struct {
 	Options

@@ -12,15 +12,15 @@ import (
 	"github.com/sluice/sluice/engine/internal/vfs"
 )
 
-// mayWiden returns those of some columns whose type a value could change. Text stays text, so
-// that what one job happens to read never changes what the next one gets.
+// mayWiden returns those of some columns whose type a value could change. Text stays text, so that what
+// one job happens to read never changes what the next one gets, but provisional text may yet lose its order.
 func (s *Source) mayWiden(columns []int) []int {
 	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
 		c := &s.Columns[i]
 		if t := c.Stated.Type(); t != nil {
 			return !t.IsDecimal() && t.Kind != column.Time || t.IsDate()
 		}
-		return !s.guesses(i) || c.Guess.Seen() && c.Reading.Kind == scalar.Text
+		return !s.guesses(i) || c.Guess.Seen() && c.Reading.Kind == scalar.Text && !s.isProvisional(i)
 	})
 }
 

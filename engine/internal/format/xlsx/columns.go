@@ -2,10 +2,12 @@ package xlsx
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/decimal"
@@ -119,7 +121,7 @@ func (p *profile) merge(other *profile) {
 	p.own, p.spelt = p.own|other.own, p.spelt|other.spelt
 	p.fraction, p.long, p.decimal, p.places = p.fraction || other.fraction, p.long || other.long, p.decimal || other.decimal, max(p.places, other.places)
 	p.unsaved = p.unsaved || other.unsaved
-	if !p.texts.Seen() {
+	if p.texts.Fits+p.texts.Misfits == 0 && (other.texts.Seen() || !p.texts.Seen()) {
 		p.texts = other.texts
 	}
 	if p.word == "" {
@@ -167,6 +169,23 @@ func (p *profile) note() string {
 	return "text, because its cells are of several types"
 }
 
+// doubt says why a column of numbers or dates that some cells have made text has no order, or is "".
+func (p *profile) doubt() string {
+	if p.own&setOf(number, day, dayAndClock) == 0 || p.word == "" || p.texts.Misfits > 0 {
+		return ""
+	}
+	return fmt.Sprintf("it has %s among its values: list such cells in Null if they are missing, or give the column's type in Types", p.word)
+}
+
+// parser returns that of the cells of text, for a type that the user has stated.
+func (p *profile) parser(t *column.Type, zone *time.Location) (*cell.Parser, error) {
+	parser, err := cell.Declared(t, &p.texts, &scalar.Conventions{Located: zone != nil}, zone)
+	if err != nil {
+		return nil, errors.New(cell.Lacking(err.Error(), "DecimalComma", "TimeLayout"))
+	}
+	return parser, nil
+}
+
 // A filler appends the values of one column to vectors.
 type filler struct {
 	field column.Field
@@ -182,9 +201,9 @@ type filler struct {
 }
 
 // takeNumberStyle has a stated number's text read as one workbook writes it, whatever the others do.
-func (f *filler) takeNumberStyle(texts *scalar.Guess) (err error) {
+func (f *filler) takeNumberStyle(p *profile) (err error) {
 	if f.parser != nil && f.field.Type.IsNumber() {
-		f.parser, err = cell.Declared(f.field.Type, texts, &scalar.Conventions{}, nil)
+		f.parser, err = p.parser(f.field.Type, nil)
 	}
 	return err
 }

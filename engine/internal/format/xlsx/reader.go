@@ -129,7 +129,7 @@ func (r *reader) openBook(file vfs.File) (err error) {
 		case origin == s.file:
 		case place >= 0:
 			r.columns[k] = r.survey.columns[place]
-			if err := r.fillers[k].takeNumberStyle(&r.survey.profiles[place].texts); err != nil {
+			if err := r.fillers[k].takeNumberStyle(&r.survey.profiles[place]); err != nil {
 				return fmt.Errorf("%s, column %q: %w", file, s.names[origin], err)
 			}
 			if p := &r.survey.profiles[place]; p.failures > 0 {

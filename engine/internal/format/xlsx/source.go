@@ -171,6 +171,7 @@ func (s *Source) Schema() column.Schema {
 		default:
 			f.Type, f.Blank = s.profiles[i].guess(s.Zone != nil), s.profiles[i].isBlank()
 			f.Blank = f.Blank && !s.profiles[i].unsaved // a job reads a blank column even if it drops it, and would fail
+			f.Doubt = cell.Doubt(name, scalar.Reading{Doubt: s.profiles[i].doubt()})
 		}
 		schema[i] = f
 	}
@@ -195,7 +196,7 @@ func (s *Source) newFiller(f column.Field, origin int) (_ *filler, err error) {
 		out.clocks.Days = s.statedType(origin) == nil && s.profiles[origin].guess(true).IsDate()
 	}
 	if s.want != nil || s.statedType(origin) != nil {
-		if out.parser, err = cell.Declared(f.Type, &s.profiles[origin].texts, &scalar.Conventions{Located: s.Zone != nil}, s.Zone); err != nil {
+		if out.parser, err = s.profiles[origin].parser(f.Type, s.Zone); err != nil {
 			return nil, fmt.Errorf("%s, column %q: %w", s.Location, s.names[origin], err)
 		}
 		out.parser.Days = out.clocks != nil && out.clocks.Days

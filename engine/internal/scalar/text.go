@@ -1,0 +1,135 @@
+package scalar
+
+import (
+	"bytes"
+	"math/bits"
+	"regexp"
+	"sync"
+)
+
+// Some values stay text although they stand for quantities: 9:30 may be a time of day or minutes and seconds, and
+// 1 204 a number or a code. A column of them has the order of its text only while they are all written alike.
+
+// Looks sum up such values among a column's.
+type Looks struct {
+	// Spaced has a bit for the length of each number such as 1 204, and NotSpaced says that some value is no number at all.
+	Spaced    uint32
+	NotSpaced bool
+	// Clocks has a bit for each form of clock time, and NotClocks says that some value is none.
+	Clocks    clockForms
+	NotClocks bool
+	// OddDates says that some value looks like a date but is in no known layout, and NotDates that some is not even that.
+	OddDates, NotDates bool
+}
+
+func (l *Looks) add(text []byte, fits kinds) {
+	if fits&asNumber == 0 && !l.NotSpaced {
+		var n Number
+		l.NotSpaced = !n.Parse(text, Point) || !n.Spaced || text[0] == '+'
+		l.Spaced |= 1 << min(n.Digits, 31)
+	}
+	if !l.NotClocks {
+		form := clockFormOf(text)
+		l.Clocks, l.NotClocks = l.Clocks|form, form == 0
+	}
+	if !l.NotDates && fits&(asTime|asLayout) == 0 {
+		var s Stamp
+		isDate := s.Parse(text)
+		isOdd := !isDate && hasYear(text) && yearLast().Match(text)
+		l.OddDates, l.NotDates = l.OddDates || isOdd, !isDate && !isOdd
+	}
+}
+
+// hasYear spares most files the cost of compiling yearLast.
+func hasYear(text []byte) bool {
+	return bytes.Contains(text, []byte("20")) || bytes.Contains(text, []byte("19")) || bytes.Contains(text, []byte("0000"))
+}
+
+// yearLast matches dates that do not sort as text, in any language of Latin, Greek or Cyrillic letters, and with any clock and zone.
+var yearLast = sync.OnceValue(func() *regexp.Regexp {
+	const day, month = `\d\d?(?:st|nd|rd|th|\.)?`, `[A-Za-z\x{C0}-\x{52F}]{3,12}\.?`
+	return regexp.MustCompile(`^(?:\d\d?[./-] ?\d\d?[./-]|` + day + `[ -]?` + month + `-?|` + month + ` ` + day + `,?) ?(?:19\d\d|20\d\d|0000)\.?(?:,? \d\d?[:.]\d\d.{0,20})?$`)
+})
+
+// plain reports that the column has other text, so that its order is that of text.
+func (l *Looks) plain() bool { return l.NotSpaced && l.NotClocks }
+
+type clockForms uint8
+
+const (
+	twoParts   clockForms = 1 << iota // 09:30
+	threeParts                        // 09:30:00
+	unpadded                          // 9:30, 109:30, -01:30 or 09:30 PM
+)
+
+// sortAsText reports whether clock times of these forms have the order of their text.
+func (forms clockForms) sortAsText() bool {
+	return forms&unpadded == 0 && bits.OnesCount8(uint8(forms)) <= 1
+}
+
+var clock = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([-+]?\d+):[0-5]\d(:[0-5]\d)?(?:[.,]\d+)?\pZ?(?:([AaPp]\.?\pZ?[Mm]\.?)|Uhr|h)?$`)
+})
+
+// clockFormOf returns the form of a clock time, or 0.
+func clockFormOf(text []byte) clockForms {
+	if bytes.IndexByte(text, ':') <= 0 {
+		return 0
+	}
+	switch parts := clock().FindSubmatch(text); {
+	case parts == nil:
+		return 0
+	case len(parts[1]) != 2 || text[0] < '0' || len(parts[3]) > 0:
+		return unpadded
+	case len(parts[2]) > 0:
+		return threeParts
+	}
+	return twoParts
+}
+
+// isStandIn is like [IsPlaceholder], but also takes what could be a column's name in a header: the marks
+// that statistics offices have for a withheld value, such as x, [c] or (D), and a bound such as <5.
+func isStandIn(text []byte) bool {
+	last := len(text) - 1
+	switch first := text[0]; {
+	case first-'0' <= 9:
+		return false
+	case first == '<' || first == '>':
+		var n Number
+		bound := Trim(bytes.TrimPrefix(text[1:], []byte("=")))
+		return n.ParseAmount(bound, Point) || n.ParseAmount(bound, Comma)
+	case first == '[' && text[last] == ']', first == '(' && text[last] == ')':
+		c := cursor{text: text, at: 1}
+		return len(c.word()) == last-1 && last <= len("[NA")
+	case first == '#':
+		return text[last] == '!' || text[last] == '?' || text[last] == '#' || bytes.HasPrefix(text, []byte("#N/")) || IsPlaceholder(text)
+	}
+	return string(text) == "x" || string(text) == "/" || string(text) == "NaT" || IsPlaceholder(text)
+}
+
+// Provisional reports a column of text that sorts as such only so far: one more value could make it ambiguous.
+func (g *Guess) Provisional() bool {
+	return g.Seen() && g.Fits == 0 && !g.Looks.plain() && g.textDoubt() == ""
+}
+
+// textDoubt says why a column that no reading takes has no order, or is "".
+func (g *Guess) textDoubt() string {
+	switch l := &g.Looks; {
+	case !l.NotDates && l.OddDates:
+		return "it has dates in no known layout: set TimeLayout or use try_strptime(), after replace() for months' names that are not English"
+	case !l.NotDates && g.Fits > 0:
+		return "its dates are in several layouts: parse them with try_strptime()"
+	case !l.NotClocks && !l.Clocks.sortAsText():
+		return "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
+	case !l.NotSpaced && l.Spaced != 0 && (g.Fits > 0 || bits.OnesCount32(l.Spaced) > 1): // codes would be all of one length
+		return "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
+	}
+	return ""
+}
+
+// Overturns reports whether one more value would tell more of a column that is [Guess.Provisional].
+func (g Guess) Overturns(text []byte, c *Conventions) bool {
+	before := g.Looks
+	g.Add(text, c)
+	return g.Looks != before || g.Fits > 0
+}
