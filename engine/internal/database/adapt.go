@@ -32,7 +32,7 @@ func adapt(v *column.Vector, to *field) (_ *column.Vector, err error) {
 	case isNumber(from) && want.Kind == column.Bool: // which in MySQL is a small integer
 		_, err = column.Convert(v, column.Int64Type)
 	case from.Kind == column.Time && isDuration(want):
-		err = fmt.Errorf("a column of type %s would drop the date: cast the values to a time of day first", to.declared)
+		err = dropsDate(to)
 	case from.Kind == column.Float && want.Kind == column.Float: // a REAL is approximate by its nature
 	case isNumber(from) && isNumber(want), from.Kind == column.Time && want.Kind == column.Time:
 		v, err = column.Convert(v, want)
@@ -41,6 +41,10 @@ func adapt(v *column.Vector, to *field) (_ *column.Vector, err error) {
 		return nil, err
 	}
 	return v, checkTicks(v, to.tick)
+}
+
+func dropsDate(to *field) error {
+	return fmt.Errorf("a column of type %s would drop the date: cast the values to a time of day first", to.declared)
 }
 
 func isNumber(t *column.Type) bool { return t.IsNumber() && !isDuration(t) }
@@ -67,6 +71,17 @@ func checkText(v *column.Vector, to *field) error {
 		for _, i := range v.Present() {
 			if at, ok := parseTime(strings.TrimSpace(v.Str(int(i)))); ok {
 				spelt.AppendTime(date.ClockOf(at))
+			}
+		}
+	case isDuration(want):
+		spelt = column.New(column.DurationType, v.Len)
+		for _, i := range v.Present() {
+			text := strings.TrimSpace(v.Str(int(i)))
+			if _, hasDate := parseTime(text); hasDate {
+				return dropsDate(to)
+			}
+			if clock, ok := parseClock(text); ok {
+				spelt.AppendInt(int64(clock))
 			}
 		}
 	default:

@@ -9,7 +9,7 @@ import (
 
 func TestColumnsThatWouldChangeAValueRefuseIt(t *testing.T) {
 	flag := &field{declared: "TINYINT", types: []*column.Type{column.BoolType}}
-	clock := &field{declared: "TIME", types: []*column.Type{column.DurationType}}
+	clock := &field{declared: "TIME", types: []*column.Type{column.DurationType}, tick: time.Second}
 	for _, c := range []struct {
 		to      *field
 		from    *column.Type
@@ -22,6 +22,9 @@ func TestColumnsThatWouldChangeAValueRefuseIt(t *testing.T) {
 		{flag, column.StringType, "true", false},
 		{clock, column.TimeType, time.Unix(1e9, 0), true},
 		{clock, column.DurationType, time.Hour, false},
+		{clock, column.StringType, "2024-03-25 10:15:00", true},
+		{clock, column.StringType, "10:15:00.5", true},
+		{clock, column.StringType, "10:15:00", false},
 	} {
 		v, err := column.FromValues(c.from, c.value)
 		if err != nil {

@@ -52,6 +52,7 @@ func TestLateValuesDecideAsEarlyOnesDo(t *testing.T) {
 		{",", "1 204|9 791", "776", "error: a number or a code"},
 		{",", "1,204|776", "12345", "error: DecimalComma"},
 		{";", "12.345|23.451", "776", "error: DecimalComma"},
+		{";", "12.345|23.451", "76", "error: DecimalComma"},
 		{";", "12.345|23.450", "776", `lo int64, hi int64 | 776 23450`},
 		{";", "12.345|23.451", "776|2.5", `lo float64, hi float64 | 2.5 776`},
 		{";", "12.345|23.451", "776|1234", `lo float64, hi float64 | 12.345 1234`},

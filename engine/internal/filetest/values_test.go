@@ -63,6 +63,10 @@ func TestWhatAValueIs(t *testing.T) {
 		{name: "Types of no such type", text: `a / 1`, options: o{Types: types{"a": []int{}}}, want: `error: column "a"…[]int…As`},
 		{name: "Types refuses a value", text: `k,a / x,1 / y,many`, options: o{Types: types{"a": 0.0}}, want: `error: line 3, column "a"…not a number`},
 		{name: "Charset", text: "a / ok / M\xfcller", options: o{Charset: "shift_jis"}, want: `error: line 3…Charset`},
+		{name: "ASCII", text: "a / ok / Müller", options: o{Charset: "ascii"}, want: `error: line 3…Charset`},
+		{name: "a loss in percent", text: `k,a / x,(9.5%) / y,12.5%`, want: `k string, a float64 | "x" -0.095 | "y" 0.125`},
+		{name: "signs of reports", text: `k;a;b / x;– 1,5; -   €  / y;+ 2,0;9,50 €`, want: `k string, a float64, b decimal(18,2) | "x" -1.5 0.00 | "y" 2 9.50`},
+		{name: "thousands of one column", text: `lat;n / 52.520;12.345 / 48.137;23.451`, options: o{Types: types{"n": 0}}, want: `lat float64, n int | 52.52 12345 | 48.137 23451`},
 		{name: "a lone surrogate", text: "\xff\xfea\x00\n\x00\x00\xd8x\x00", want: `error: line 2…Charset`},
 
 		{name: "kinds of time", text: `a,b,c / 2024-03-25,2024-03-25 10:00,2024-03-25 10:00Z`,
@@ -161,16 +165,24 @@ func TestRepeatedHourAcrossChunks(t *testing.T) {
 
 func TestOtherFormatsNameTheirCall(t *testing.T) {
 	for text, want := range map[string]string{
-		"SQLite format 3\x00\x10\x00":                         "ReadDatabase",
-		"PK\x03\x04\x14\x00[Content_Types].xml":               "ReadXLSX",
-		"PAR1\x15\x04":                                        "ReadParquet",
-		`{"a":1,"b":2}` + "\n" + `{"a":3,"b":4}` + "\n":       "ReadJSON",
-		"[\n  {\n    \"a\": 1\n  }\n]\n":                      "ReadJSON",
-		"t.csv" + strings.Repeat("\x00", 252) + "ustar\x0000": "tar archive",
-		"<!DOCTYPE html>\n<html>":                             "web page",
+		"SQLite format 3\x00\x10\x00":                          "ReadDatabase",
+		"PK\x03\x04\x14\x00[Content_Types].xml":                "ReadXLSX",
+		"PAR1\x15\x04":                                         "ReadParquet",
+		`{"a":1,"b":2}` + "\n" + `{"a":3,"b":4}` + "\n":        "ReadJSON",
+		"[\n  {\n    \"a\": 1\n  }\n]\n":                       "ReadJSON",
+		"t.csv" + strings.Repeat("\x00", 252) + "ustar\x0000":  "tar archive",
+		"<table border=1>\n<tr><td>1":                          "web page",
+		"%PDF-1.4\n%\xe2\xe3\n":                                "PDF",
+		"\xff\xfe\x00\x00a\x00\x00\x00":                        "UTF-32",
+		"version https://git-lfs.github.com/spec/v1\nsize 1\n": "git lfs pull",
+		"<!DOCTYPE html>\n<html>":                              "web page",
 	} {
 		inNewFolder(t, "t.csv", text)
 		expect(t, newEnv().ReadCSV("t.csv", engine.CSVOptions{SkipInvalid: true}), "error: t.csv: …"+want)
+	}
+	inNewFolder(t, "t.csv", lines("a,b / 1,2"))
+	if got := show(newEnv().ReadJSON("t.csv")); !strings.Contains(got, "use ReadCSV") || strings.Contains(got, "SkipInvalid") {
+		t.Errorf("got %s, want an error that names ReadCSV alone", got)
 	}
 	ds := newEnv().FromElements(1)
 	expectError(t, ds.WriteCSV("x.xlsx"), "x.xlsx…use WriteXLSX")
@@ -198,10 +210,11 @@ func TestUnusualCompressionOpens(t *testing.T) {
 func TestFormulasAreRefused(t *testing.T) {
 	inNewFolder(t)
 	for _, text := range []string{"=A1", "=1+1", " =A1", "\t=x", `=""&"x"`, "=(1)", `+HYPERLINK("http://localhost","x")`, "-SUM(A1:A2)", "@SUM(1)", "+A1", "-$B$2*2", "+1+1",
-		"-2+3+cmd|' /C calc'!A0", "+Sheet1!A1", `+1*hyperlink ("x")`} {
+		"-2+3+cmd|' /C calc'!A0", "+Sheet1!A1", `+1*hyperlink ("x")`, "+ZÄHLENWENN(A1;1)", "-СУММ(A1)", "＝A1", "+a1", "-a1+b1", `-"a"&"b"`, "+Sheet1!A:A"} {
 		expectError(t, newEnv().FromElements("fine", text).WriteCSV("t.csv"), `t.csv: row 2, column "Value"…Spreadsheet…Verbatim`)
 	}
-	plain := []string{"-5", "-1.5e+3", "@name", "@ann (Ann Lee)", "+49 (0)30 123-456", "+1-555-0100 x12", "- a note (see below)", "-", "--", "=", "==>", "=)", "=== Notes ===", "-A- rating", "a=b", "+5%"}
+	plain := []string{"-5", "-1.5e+3", "@name", "@ann (Ann Lee)", "+49 (0)30 123-456", "+1-555-0100 x12", "- a note (see below)", "-", "--", "=", "==>", "=)", "=== Notes ===", "-A- rating", "a=b", "+5%",
+		"@BBC1", "-j4", "－5", "ｶﾀｶﾅ", "＠name"}
 	must(t, newEnv().FromCollection(plain).WriteCSV("t.csv"))
 	expect(t, newEnv().ReadCSV("t.csv"), show(newEnv().FromCollection(plain)))
 	late := newEnv().GenerateSequence(1, 50_000).Map(func(i int64) string { return map[bool]string{true: "=A1", false: "x"}[i >= 40_000] })
@@ -234,4 +247,26 @@ func TestSkippedRowsDoNotDependOnTheColumnsRead(t *testing.T) {
 	expectCount(t, ds, 1)
 	expect(t, ds.Select("k"), `k string | "a"`)
 	expectCount(t, ds.Rejects(), 2)
+}
+
+func TestRemediesOfOtherFormatsWork(t *testing.T) {
+	sheet := func(rows ...[]any) string { return workbook(t, sheetRows(rows...), "") }
+	inNewFolder(t, "t.jsonl", `{"n":"1,5"}`, "t.xlsx", sheet([]any{"n", "day", "sum"}, []any{"1,204", "3/4/2024", 9}, []any{"2,500", "5/6/2024", ".."}, []any{"3,125", "7/8/2024", 12}))
+	env := newEnv()
+	book := func(types map[string]any, null ...string) *engine.DataSet {
+		return env.ReadXLSX("t.xlsx", engine.XLSXOptions{Types: types, Null: null})
+	}
+	expect(t, env.ReadJSON("t.jsonl").As(struct{ N float64 }{}), "error: cast it after replace()")
+	expect(t, book(map[string]any{"n": 0.0}), "error: cast it after replace()")
+	expect(t, book(nil).Select("replace(n, ',', '')::int as n").Max("n"), "n int32 | 3125")
+	expect(t, book(map[string]any{"day": engine.Date{}}), "error: parse it with strptime()")
+	expect(t, book(nil).Select("strptime(day, '%d/%m/%Y')::date as day").Min("day"), "day date | 2024-04-03")
+	expect(t, book(nil).Max("sum"), `error: ".." in C3…Null`)
+	expect(t, book(nil, "..").Max("sum"), "sum int64 | 12")
+}
+
+func TestDescribeGivesClockTimesNoZone(t *testing.T) {
+	inNewFolder(t, "t.csv", lines("at / 2024-03-25 10:00"))
+	described := newEnv().ReadCSV("t.csv").WithColumn("clock", "at::time").Describe()
+	expect(t, described.Select("Mean", "Min"), `Mean float64, Min any | - "2024-03-25 10:00:00" | - "10:00:00"`)
 }

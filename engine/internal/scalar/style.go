@@ -101,7 +101,7 @@ func (s *Style) hasSeenLike(text []byte) bool {
 		return e.RuledOut&ruledOut == ruledOut && digits <= int(e.Digits) && places <= int(e.Places)
 	}
 	if digits == len(text) {
-		return covers(s.Point, asPercent) && covers(s.Comma, asPercent)
+		return covers(s.Point, asPercent) && covers(s.Comma, asPercent) && !s.Unsure()
 	}
 	_, end := digitRun(text, digits+1, 0)
 	provesAgain := text[digits] == '.' && end == len(text) && places != 3 && digits+places <= mostDigits

@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"bytes"
+	"fmt"
 	"math/bits"
 	"regexp"
 	"sync"
@@ -18,8 +19,9 @@ type Looks struct {
 	// Clocks has a bit for each form of clock time, and NotClocks says that some value is none.
 	Clocks    clockForms
 	NotClocks bool
-	// OddDates says that some value looks like a date but is in no known layout, and NotDates that some is not even that.
-	OddDates, NotDates bool
+	// OddDate is the first value that looks like a date but is in no known layout, and NotDates says that some is not even that.
+	OddDate  string
+	NotDates bool
 }
 
 func (l *Looks) add(text []byte, fits kinds) {
@@ -36,7 +38,10 @@ func (l *Looks) add(text []byte, fits kinds) {
 		var s Stamp
 		isDate := s.Parse(text)
 		isOdd := !isDate && hasYear(text) && yearLast().Match(text)
-		l.OddDates, l.NotDates = l.OddDates || isOdd, !isDate && !isOdd
+		l.NotDates = !isDate && !isOdd
+		if isOdd && l.OddDate == "" {
+			l.OddDate = string(text)
+		}
 	}
 }
 
@@ -60,15 +65,16 @@ const (
 	twoParts   clockForms = 1 << iota // 09:30
 	threeParts                        // 09:30:00
 	unpadded                          // 9:30, 109:30, -01:30 or 09:30 PM
+	suffixed                          // 09:30 PM, 09:30 Uhr or 09:58.3, which are no intervals
 )
 
 // sortAsText reports whether clock times of these forms have the order of their text.
 func (forms clockForms) sortAsText() bool {
-	return forms&unpadded == 0 && bits.OnesCount8(uint8(forms)) <= 1
+	return forms&unpadded == 0 && forms&(twoParts|threeParts) != twoParts|threeParts
 }
 
 var clock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([-+]?\d+):[0-5]\d(:[0-5]\d)?(?:[.,]\d+)?\pZ?(?:([AaPp]\.?\pZ?[Mm]\.?)|Uhr|h)?$`)
+	return regexp.MustCompile(`^([-+]?\d+):[0-5]\d(:[0-5]\d(?:\.\d+)?)?((?:[.,]\d+)?\pZ?(?:([AaPp]\.?\pZ?[Mm]\.?)|Uhr|h)?)$`)
 })
 
 // clockFormOf returns the form of a clock time, or 0.
@@ -76,15 +82,22 @@ func clockFormOf(text []byte) clockForms {
 	if bytes.IndexByte(text, ':') <= 0 {
 		return 0
 	}
-	switch parts := clock().FindSubmatch(text); {
-	case parts == nil:
+	parts := clock().FindSubmatch(text)
+	if parts == nil {
 		return 0
-	case len(parts[1]) != 2 || text[0] < '0' || len(parts[3]) > 0:
-		return unpadded
-	case len(parts[2]) > 0:
-		return threeParts
 	}
-	return twoParts
+	hours, seconds, suffix, halfOfDay := parts[1], parts[2], parts[3], parts[4]
+	form := twoParts
+	switch {
+	case len(hours) != 2 || hours[0] < '0' || len(halfOfDay) > 0:
+		form = unpadded
+	case len(seconds) > 0:
+		form = threeParts
+	}
+	if len(suffix) > 0 {
+		form |= suffixed
+	}
+	return form
 }
 
 // isStandIn is like [IsPlaceholder], but also takes what could be a column's name in a header: the marks
@@ -115,10 +128,12 @@ func (g *Guess) Provisional() bool {
 // textDoubt says why a column that no reading takes has no order, or is "".
 func (g *Guess) textDoubt() string {
 	switch l := &g.Looks; {
-	case !l.NotDates && l.OddDates:
-		return "it has dates in no known layout: set TimeLayout or use try_strptime(), after replace() for months' names that are not English"
+	case !l.NotDates && l.OddDate != "":
+		return fmt.Sprintf("%q is a date in no known layout: list it in Null if it is missing, or set TimeLayout, or use replace() and strptime()", l.OddDate)
 	case !l.NotDates && g.Fits > 0:
 		return "its dates are in several layouts: parse them with try_strptime()"
+	case !l.NotClocks && !l.Clocks.sortAsText() && l.Clocks&suffixed != 0:
+		return "times such as 9:30 PM or 9:58.3 do not sort as text: parse them with strptime() and a format such as '%I:%M %p' or '%M:%S.%f'"
 	case !l.NotClocks && !l.Clocks.sortAsText():
 		return "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
 	case !l.NotSpaced && l.Spaced != 0 && (g.Fits > 0 || bits.OnesCount32(l.Spaced) > 1): // codes would be all of one length

@@ -21,6 +21,9 @@ func charset(name string) (encoding.Encoding, error) {
 	}
 	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", "")} {
 		e, _ := htmlindex.Get(spelling)
+		if strings.HasSuffix(strings.ToLower(spelling), "ascii") && e != nil { // which browsers take for windows-1252
+			return ianaindex.IANA.Encoding("us-ascii")
+		}
 		if e == nil {
 			e, _ = ianaindex.IANA.Encoding(spelling)
 		}

@@ -37,7 +37,13 @@ func OtherFormat(start []byte) string {
 		return "this is a 7z" + unpack
 	case begins("Rar!\x1a\x07"):
 		return "this is a RAR" + unpack
-	case begins("ARROW1\x00"), begins("Obj\x01"), begins("ORC") && has("\x00"):
+	case begins("\x04\x22\x4d\x18"):
+		return "this is LZ4 data, which Sluice does not read: unpack it with lz4 -d"
+	case begins("%PDF-1."), begins("%PDF-2."):
+		return "this is a PDF document, which Sluice does not read: export its table as CSV"
+	case begins("\xff\xfe\x00\x00"), begins("\x00\x00\xfe\xff"):
+		return "this is UTF-32 text, which Sluice does not read: convert it with iconv -f utf-32 -t utf-8"
+	case begins("ARROW1\x00"), begins("\xff\xff\xff\xff") && has("\x00"), begins("Obj\x01"), begins("ORC") && has("\x00"):
 		return "this is an Arrow, Avro or ORC file, which Sluice does not read: convert it to Parquet"
 	case len(start) > 12 && string(start[8:12]) == "DUCK" && has("\x00"):
 		return "this is a DuckDB database: copy its table to Parquet, and use ReadParquet"

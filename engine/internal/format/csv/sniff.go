@@ -222,7 +222,9 @@ func (s *sample) spacedDelimiters() bool {
 
 var (
 	startsAsJSON = regexp.MustCompile(`^\s*(?:(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[|\[ ?(?:-?\d|")[^\n]*,[^\n]*[\d"] ?\]\r?(?:\n|$))`)
-	startsAsHTML = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)\s*<(?:!doctype html|html[\s>]|\?xml\s)`) })
+	startsAsHTML = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i)\s*<(?:!doctype html|(?:html|table|head|meta|style)[\s>]|\?xml\s)`)
+	})
 )
 
 // otherText says what a text is instead of CSV, or returns "".
@@ -232,7 +234,9 @@ func otherText(start []byte) string {
 	case startsAsJSON.Match(start):
 		return "this is JSON: use ReadJSON, or set Delimiter to read it as CSV all the same"
 	case startsAsHTML().Match(start):
-		return "this is a web page or XML, and no table: if it was downloaded, look for a link to the raw file. ReadText reads its lines"
+		return "this is a web page or XML, and no table: if it was downloaded, look for a link to the raw file; if it is a spreadsheet's export, save it as CSV there. ReadText reads its lines"
+	case bytes.HasPrefix(start, []byte("version https://git-lfs.")):
+		return "this is Git LFS's pointer to a file: fetch that with git lfs pull"
 	}
 	return ""
 }

@@ -172,6 +172,9 @@ func (f *fault) problem(c *chunk.Chunk) *chunk.Problem {
 		at, p.Column = e.at, e.path
 	}
 	p.Line = c.Line(at)
+	if _, broken := f.err.(*syntaxError); broken && c.First && !bytes.ContainsAny(c.Data, "{[") {
+		p.Remedy, p.Usual = "if it is CSV, use ReadCSV", true
+	}
 	if !f.fatal {
 		p.Text = string(c.Data[f.start:f.end])
 	}

@@ -9,7 +9,7 @@ import (
 // writers gives the call that writes the files of an extension, or "" if there is none.
 var writers = map[string]string{
 	".csv": "WriteCSV", ".tsv": "WriteCSV", ".json": "WriteJSON", ".jsonl": "WriteJSON", ".ndjson": "WriteJSON", ".txt": "WriteText",
-	".parquet": "WriteParquet", ".xlsx": "WriteXLSX", ".sqlite": "WriteDatabase", ".sqlite3": "WriteDatabase", ".db": "WriteDatabase",
+	".parquet": "WriteParquet", ".pq": "WriteParquet", ".xlsx": "WriteXLSX", ".sqlite": "WriteDatabase", ".sqlite3": "WriteDatabase", ".db": "WriteDatabase",
 	".xls": "", ".xlsm": "", ".xlsb": "", ".ods": "", ".tar": "", ".tgz": "", ".7z": "", ".rar": "", ".lz4": "", ".br": "",
 	".duckdb": "", ".arrow": "", ".feather": "", ".avro": "", ".orc": "", ".pdf": "",
 }

@@ -61,10 +61,18 @@ func (s *Source) ColumnNote(i int) string {
 		g.Style = styles[0]
 	}
 	if c.Stated == "" {
-		return cmp.Or(cell.Note(&g, c.Reading), s.paddingNote(i))
+		return cmp.Or(cell.Note(&g, c.Reading), s.paddingNote(i), assumedPoint(c.Reading, g.Style, s.Conventions.Mark))
 	}
 	if g.Currency != "" && c.Stated.Type().IsNumber() {
 		return "amounts in " + g.Currency
+	}
+	return ""
+}
+
+// assumedPoint is the note of numbers that look plain, but whose point may part thousands.
+func assumedPoint(r scalar.Reading, style scalar.Style, stated scalar.Mark) string {
+	if _, assumed, _ := style.Notation(stated); assumed && r.Kind == scalar.Float {
+		return "decimal point, assumed"
 	}
 	return ""
 }

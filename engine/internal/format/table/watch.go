@@ -15,7 +15,7 @@ import (
 // A watch looks for such a value. Only the few columns that could have one pay for it.
 type watch struct {
 	overturns func(text []byte) bool // nil if there is nothing to look for
-	passed    []uint64               // the shapes of some values that do not
+	passed    [256]uint64            // the shapes of some values that do not, each in one of two places
 }
 
 // watchFor returns that of a column in a file whose numbers have the given style.
@@ -42,28 +42,30 @@ func (s *Source) assumes(p *plan, style scalar.Style) bool {
 
 // firstSurprise returns the first row of the vector in hand that overturns its reading, or -1.
 func (f *filler) firstSurprise(c *cells) int {
-	const mostShapes = 64
 	w := &f.watch
 	for i := 0; w.overturns != nil && i < f.v.Len; i++ {
 		text := c.text(i)
-		if len(text) == 0 || f.v.IsNull(i) {
+		if len(text) == 0 {
 			continue
 		}
 		shape := shapeOf(text)
-		if slices.Contains(w.passed, shape) || f.notText.match(text) {
+		place := &w.passed[shape>>56]
+		if *place != shape && *place != 0 {
+			place = &w.passed[byte(shape>>48)]
+		}
+		if *place == shape || f.v.IsNull(i) || f.notText.match(text) {
 			continue
 		}
 		if w.overturns(text) && !slices.Contains(f.refused, i) {
 			return i
 		}
-		if len(w.passed) < mostShapes {
-			w.passed = append(w.passed, shape)
-		}
+		*place = shape
 	}
 	return -1
 }
 
-// shapeOf hashes a cell without its digits, but for a zero at either end. It reads past the cell, into [chunk.Slack].
+// shapeOf hashes a cell without its digits, but for a zero at either end, which tells 0 from 7 and 1.200 from 1.204.
+// It reads past the cell, into [chunk.Slack].
 func shapeOf(text []byte) uint64 {
 	const ones, highBits, odd = 0x0101010101010101, 0x8080808080808080, 0x9E3779B97F4A7C15
 	n := len(text)
