@@ -185,6 +185,12 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "percentages in the first row", text: `a,5% / b,7%`, want: `Column1 string, Column2 float64 | "a" 0.05 | "b" 0.07`},
 		{name: "months in the first row", text: `1958-03,x / 1958-04,y`, want: `Column1 string, Column2 string | "1958-03" "x" | "1958-04" "y"`},
 		{name: "missing values in the first row", text: `a,NA / b,2 / c,4`, want: `Column1 string, Column2 int64 | "a" - | "b" 2 | "c" 4`},
+		{name: "those among quoted text", text: `"a","n/a","" / "b",2,3`, want: `Column1 string, Column2 int64, Column3 int64 | "a" - - | "b" 2 3`},
+		{name: "a quoted name like a missing value", text: `k,"NA" / b,2`, want: `k string, NA int64 | "b" 2`},
+		{name: "rising years in the first row", text: `a,1990,2020 / b,1999,1980`, want: `Column1 string, Column2 int64, Column3 int64 | "a" 1990 2020 | "b" 1999 1980`},
+		{name: "a period in the first row", text: `a,2024-01-02,2024-02-03 / b,2024-03-01,`, want: `Column1 string, Column2 date, Column3 date | "a" 2024-01-02 2024-02-03 | "b" 2024-03-01 -`},
+		{name: "any word beside a missing value", text: `Ann,NA,bure / Bo,2,3`, want: `error: line 1…Header…NoHeader`},
+		{name: "durations in the first row", text: `Ann,1h30m / Bo,3h / Cy,45m`, want: `error: line 1…Header…NoHeader`},
 		{name: "a word in the first row", text: `1,pending,2.5 / 2,7,3 / 3,8,4`, want: `Column1 int64, Column2 string, Column3 float64 | 1 "pending" 2.5 | 2 "7" 3 | 3 "8" 4`},
 		{name: "a word before a number in the first row", text: `a,unknown,3 / b,12,4`, want: `Column1 string, Column2 string, Column3 int64 | "a" "unknown" 3 | "b" "12" 4`},
 		{name: "a bound in the first row", text: `Ann,<0.5 / Bo,2 / Cy,4`, want: `Column1 string, Column2 string | "Ann" "<0.5" | "Bo" "2" | "Cy" "4"`},
@@ -203,12 +209,14 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "any word twice", text: `Ann,bure,bure / Bo,2,3`, want: `error: line 1…Header…NoHeader`},
 		{name: "any word before a date", text: `bure,2024-01-01 / 2,2024-01-02`, want: `error: line 1…Header…NoHeader`},
 		{name: "any word beside a numbered label", text: `user_1,bure / user_2,2`, want: `Column1 string, Column2 string | "user_1" "bure" | "user_2" "2"`},
-		{name: "any word beside a label that comes again", text: `Oslo,bure / Oslo,2 / Oslo,4`, want: `Column1 string, Column2 string | "Oslo" "bure" | "Oslo" "2" | "Oslo" "4"`},
+		{name: "any word beside a label that comes again", text: `Oslo,bure / Oslo,2 / Oslo,4`, want: `error: line 1…Header…NoHeader`},
 		{name: "a missing text in the first row", text: `Ann,NA / Bo,Oslo`, want: `error: line 1…Header…NoHeader`},
 		{name: "short months in the first row", text: `a,Jan-24 / b,Feb-24`, want: `Column1 string, Column2 string | "a" "Jan-24" | "b" "Feb-24"`},
 		{name: "weekdays in the first row", text: `a,Mon 5 Jan / b,Tue 6 Jan`, want: `Column1 string, Column2 string | "a" "Mon 5 Jan" | "b" "Tue 6 Jan"`},
 		{name: "such a word as a name", text: `Disk,free / sda,2`, want: `Disk string, free int64 | "sda" 2`},
 		{name: "a name that is among its words", text: `word,n / a,2 / word,5`, want: `word string, n int64 | "a" 2 | "word" 5`},
+		{name: "a common name before a year", text: `Country,2020 / Peru,1999`, want: `Country string, 2020 int64 | "Peru" 1999`},
+		{name: "one before a name like a missing value", text: `Region,NA / Peru,3`, want: `Region string, NA int64 | "Peru" 3`},
 		{name: "a name before a year", text: `k,code,2020 / b,12,4`, want: `k string, code int64, 2020 int64 | "b" 12 4`},
 		{name: "quantities in the first row", text: `a,12 kg / b,4.5 kg`, want: `Column1 string, Column2 string | "a" "12 kg" | "b" "4.5 kg"`},
 		{name: "foreign dates in the first row", text: `a,5. März 2024 / b,6. April 2024`, want: `Column1 string, Column2 string | "a" "5. März 2024" | "b" "6. April 2024"`},
@@ -258,8 +266,11 @@ func TestSlightDoubtsAreTold(t *testing.T) {
 		{`Fund,1Y,3Y,5Y / Alpha,1,2,3`, 1, ""},
 		{`Store,pending,cancelled / Oslo,1,2`, 1, ""},
 		{`time,0.5,1.0 / 1,3.2,4.1 / 2,3.3,1`, 2, ""},
+		{`Who,Apples,Pears / Ann,Apples, / Bo,,Pears / Cy,Apples,Pears`, 3, ""},
 		{`k,n / a,1 / b,2 / c,3`, 3, ""},
 		{`Ann,bure / Bo,2 / Cy,4`, 2, "line 1 was taken for the header…NoHeader"},
+		{`Ann,keine Angabe / Bo,2`, 1, "line 1 was taken for the header"},
+		{`Ann,12-15 / Bo,2`, 1, "line 1 was taken for the header"},
 		{`Ann,Oslo / Bo,Bern / Cy,Oslo`, 2, "line 1 was taken for the header"},
 		{`k,n / a,60 / b,40 / Jumla,100`, 3, "line 4 is the sum…SkipFooter"},
 		{`k,n / a,1 / b,2 / North,3 / c,2 / d,2 / South,4`, 6, "rows such as line 4 are the sums"},
@@ -396,6 +407,24 @@ func TestTotalsBeforeTheLastRowOfALongFile(t *testing.T) {
 	inNewFolder(t, "t.csv", fmt.Sprintf("%sJumla,%d,x\nWastani,%d,x\n", body, sum, sum/rows))
 	_, err := newEnv().ReadCSV("t.csv").Count()
 	expectError(t, err, `"Jumla"…KeepFooter`)
+}
+
+func TestTextAfterALongTableOfText(t *testing.T) {
+	var body strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&body, "Ann%c,Oslo%c,%s\n", 'a'+i%26, 'a'+i%23, strings.Repeat("Xx", 40))
+	}
+	for _, end := range []string{"\nTier,Futter,Ort\nHund,Knochen,Hof\n", ",,\nTier,Futter,\nHund,Knochen,\n", ",,\r\nTier,Futter,Ort\r\nHund,Knochen,Hof\r\n"} {
+		inNewFolder(t, "t.csv", "Wer,Wo,Was\n"+body.String()+end)
+		_, err := newEnv().ReadCSV("t.csv").Count()
+		expectError(t, err, `line 20003…another table`)
+	}
+}
+
+func TestEmptyRowsOfALongReport(t *testing.T) {
+	body, rows, _ := longBody(",")
+	inNewFolder(t, "t.csv", "Table 1,,\n"+strings.ReplaceAll(body, "\nrow 2", "\n,,\nrow 2"))
+	expectCount(t, newEnv().ReadCSV("t.csv"), rows)
 }
 
 func TestTotalsAtAnyLength(t *testing.T) {

@@ -67,6 +67,7 @@ func TestRemediesWork(t *testing.T) {
 		{text: `k,n / Ticker,AB / Date, / 1,2 / 3,5 / 4,4`, remedy: `HeaderRows to \d`, want: `k int64, n int64 | 1 2 | 3 5 | 4 4`},
 		{text: `k,n / a,10 / b,20 / c,40 / Jumla,70 / Wastani,23`, remedy: `SkipFooter to \d+`, want: two + `"a" 10 | "b" 20 | "c" 40`},
 		{text: `Ann,bure / Bo,2`, remedy: `NoHeader`, want: `Column1 string, Column2 string | "Ann" "bure" | "Bo" "2"`},
+		{text: `k,n / a,60 / b,40 / Jumla,100 /  / Source: us`, remedy: `SkipFooter to \d+`, want: two + `"a" 60 | "b" 40`},
 		{text: `1,x / 2,y`, remedy: `set Header`, want: `1 int64, x string | 2 "y"`},
 		{text: `k,n / a,1 / b / c,2`, remedy: `PadShortRows`, want: two + `"a" 1 | "b" - | "c" 2`},
 		{text: `k,n / a,1 / b / c,2`, remedy: `SkipInvalid`, want: two + `"a" 1 | "c" 2`},

@@ -109,6 +109,15 @@ func TestTableWithinASheet(t *testing.T) {
 	expect(t, ds, `Region string, Units float64 | "East" 1.5`)
 }
 
+func TestDoubtsAboutASheet(t *testing.T) {
+	read := func(rows ...[]any) *engine.DataSet {
+		return newEnv().ReadXLSX(strings.NewReader(workbook(t, sheetRows(rows...), "")))
+	}
+	expect(t, read([]any{"NA", 3}, []any{1, 2}), `Column1 int64, Column2 int64 | - 3 | 1 2`)
+	expect(t, read([]any{"Ann", "12kg"}, []any{"Bo", 2}), `error: line 1…Header…NoHeader`)
+	expect(t, read([]any{"Wer", "Wo"}, []any{"Ann", "Oslo"}, nil, []any{"Tier", "Futter"}, []any{"Hund", "Knochen"}), `error: line 4…another table`)
+}
+
 func TestFilesThatAreNoWorkbook(t *testing.T) {
 	env := newEnv()
 	whole := workbook(t, sheetRows([]any{"n"}, []any{1}), "")

@@ -115,11 +115,11 @@ func (f *Follower) place(r Row) {
 	if isLone {
 		f.lone = appendPart(f.lone, Notes, r)
 	}
-	f.parted = isLone && parted || verdict > remarkIfLast
-	if r.Gap != NoGap && len(f.pending) == 0 && verdict <= remarkIfLast {
+	f.parted = isLone && parted || !verdict.isData()
+	if r.Gap != NoGap && len(f.pending) == 0 && verdict.isData() {
 		f.spaced++
 	}
-	ruled := verdict > remarkIfLast && len(f.pending) == 1 && f.pending[0].isRule()
+	ruled := !verdict.isData() && len(f.pending) == 1 && f.pending[0].isRule()
 	if ruled && verdict == surelyTotals {
 		f.parts = append(f.parts, f.pending[0])
 	}
@@ -127,7 +127,7 @@ func (f *Follower) place(r Row) {
 		f.pending, f.unclear, f.paddedNotes = f.pending[:0], nil, 0
 	}
 	f.trail(r, verdict)
-	if verdict == notTotals || verdict == remarkIfLast {
+	if verdict.isData() {
 		f.count(r)
 		return
 	}
@@ -183,8 +183,8 @@ func (f *Follower) repeatsHeader(r Row) bool {
 	return len(f.header.Cells) > 1 && bytes.Equal(r.text(0), f.header.text(0)) && r.sameText(f.header)
 }
 
-func (f *Follower) remark(format string, line int64) {
-	f.remarks = append(f.remarks, fmt.Sprintf(format, line))
+func (f *Follower) remark(format string, args ...any) {
+	f.remarks = append(f.remarks, fmt.Sprintf(format, args...))
 }
 
 // A Foot is what a follower has found.

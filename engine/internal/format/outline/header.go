@@ -107,6 +107,8 @@ func (c candidate) isHeader() (header, certain bool) {
 		column, kind := &c.columns[k], c.kind(k)
 		// A writer quotes a name that looks like a value. That tells nothing if it quotes the values too, or had to.
 		quotedName := cell.Quoted && !bytes.Contains(cell.Text, []byte(",")) && (len(c.body) == 0 || k >= len(c.body[0].Cells) || !c.body[0].Cells[k].Quoted)
+		// Nor does it if the writer quotes all text, and so a mark for a missing value too.
+		quotedName = quotedName && (kind.isValue() || kind == Word || !c.quotesWords())
 		switch {
 		case (kind == Word || kind == Code && !column.holds(kind)) && c.isWrittenLikeItsColumn(k):
 			alike++
@@ -120,12 +122,26 @@ func (c candidate) isHeader() (header, certain bool) {
 		}
 	}
 	if firstName == len(c.Cells) {
+		if values+gaps > 0 && alike == 0 && c.valuesCouldName() && c.commonNames() > 0 { // Country,2020 or Region,NA
+			return true, true
+		}
 		isData := values > 0 || alike > 0 || gaps > 0 && gaps == c.typed
 		return !isData, isData
 	}
 	// A row of data may have a word for a value that is missing. A header has its words first, and then numbers that name columns.
 	strayWord := values >= c.names && firstName > 0 && (firstValue < firstName || !c.valuesCouldName())
 	return !strayWord || values == 0, true
+}
+
+// quotesWords reports a row that has words, all in quotes.
+func (r Row) quotesWords() (found bool) {
+	for k, cell := range r.Cells {
+		if r.kind(k) == Word && !cell.Quoted {
+			return false
+		}
+		found = found || r.kind(k) == Word
+	}
+	return found
 }
 
 // valuesCouldName reports that the cells which are like their columns are years, or several rising whole numbers.

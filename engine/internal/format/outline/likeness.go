@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-
-	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
 // A first row that passes for a header may still be data, with a stand-in where the rows below have
@@ -24,8 +22,8 @@ var (
 	bound = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:(?:[<>]=?|[≤≥~≈±]|ca?\. ?|approx\.? ?) ?\p{Sc}?-?\d[\d.,]* ?[%\p{Sc}]?|\p{Sc}?-?\d[\d.,]* ?(?:\+|\*+|[†‡]|\(\pL\)))$`)
 	})
-	// measure matches a number and what follows it, such as its unit.
-	measure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?\p{Sc}?(\d+)([.,]\d+)*\D+\d?$`) })
+	// measure matches a number and its unit.
+	measure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?\p{Sc}?\d+([.,]\d+)* ?[^\d ]{1,5}\d?$`) })
 	// mark matches the forms of a mark for no value: (blank), <none>, #NUM, n/v, s.o.
 	mark = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:[(\[<]\pL[\pL ]*[)\]>]|#\p{Lu}[\p{Lu}/]+[!?]?|[nNsk][/.] ?\pL\.?)$`)
@@ -35,7 +33,8 @@ var (
 			`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|nd|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
 			`gratis|gratuite?|kostenlos|frei|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
 	})
-	smallWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\p{Ll}[\p{Ll} ]{2,}$`) })
+	startsWithYear = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:19|20)\d\d`) })
+	smallWords     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\p{Ll}{3,}(?: [\pL\d.]+)*$`) })
 )
 
 // likeness adds up the signs that the row is data. surelyNames reports signs of a header beyond one word above values.
@@ -43,18 +42,18 @@ func (c candidate) likeness() (score int, surelyNames bool) {
 	if c.series {
 		return 0, true
 	}
-	standIns, weakest, capitals := map[string]bool{}, math.MaxInt, false
+	standIns, weakest, last, capitals := map[string]bool{}, math.MaxInt, 0, false
 	for k := range c.columns {
 		switch column := &c.columns[k]; {
 		case isCommonName(c.text(k)):
 			return 0, true
 		case column.namedBy(c.kind(k)):
-			standIns[string(c.text(k))], weakest = true, min(weakest, c.standInSigns(k))
+			standIns[string(c.text(k))], weakest, last = true, min(weakest, c.standInSigns(k)), k
 		case column.typed() || column[Word] == 0 || c.kind(k) == Empty:
 		case c.hasOwnCase(k):
 			return 0, true
 		default:
-			score += c.textSigns(k)
+			score = max(score, c.textSigns(k))
 			capitals = capitals || letterCase(c.text(k))&(capitalised|inCapitals) != 0
 		}
 	}
@@ -66,40 +65,46 @@ func (c candidate) likeness() (score int, surelyNames bool) {
 	if c.values > 0 && !c.valuesCouldName() && (weakest > 0 || !c.valuesRise()) {
 		score += 2
 	}
-	for word := range standIns {
-		if len(standIns) > 1 || !capitals {
-			break
-		}
-		// A header's names are written alike, but for those that a program adds, such as "count".
-		if smallWords().MatchString(word) && labelOf([]byte(word)) == noLabel {
-			score++
-		}
-		if c.names > 1 {
-			score++
-		}
+	if len(standIns) == 1 && capitals {
+		score += c.loneWordSigns(last)
 	}
 	return score, len(standIns) > 1 && score < mayBeData
 }
 
+// loneWordSigns weighs the only word of a row that stands above values, beside capitalised text that is like the data.
+func (c candidate) loneWordSigns(k int) (score int) {
+	// A header's names are written alike, but for those that a program adds, such as "count".
+	oddCase := smallWords().Match(c.text(k)) && labelOf(c.text(k)) == noLabel
+	if oddCase || c.columns[k][Word] > 0 && c.recurrences(k) == 0 && !c.hasOwnCase(k) {
+		score++
+	}
+	// It is there twice, or beside a missing value.
+	if c.names > 1 || c.names+c.values < c.typed && c.kind(0) != Empty {
+		score++
+	}
+	return score
+}
+
 // standInSigns weighs a cell that stands out from the values of its column.
 func (c candidate) standInSigns(k int) (score int) {
-	text := c.text(k)
+	text, kind := c.text(k), c.kind(k)
 	if c.recurrences(k) > 0 {
 		score = 2
 	}
 	parts := measure().FindSubmatch(text)
 	switch {
-	case bound().Match(text), parts != nil && len(parts[2]) > 0 && c.kind(k) != Percent:
+	case bound().Match(text), parts != nil && len(parts[1]) > 0 && kind != Percent:
 		return score + 4
-	case parts != nil:
-		if whole, _ := scalar.PlainInt(parts[1]); !isYear(whole) && c.kind(k) != Date && !bytes.ContainsAny(text, ":-–") {
-			return score + 3
-		}
+	case c.columns[k][Date] > 0 && kind != Word: // a date that lacks its day, say
+		return score + 3
+	case kind == Date || startsWithYear().Match(text):
+		return score
+	case parts != nil && !bytes.ContainsAny(text, ":-–"):
+		return score + 3
 	case standInWord().Match(text), mark().Match(text):
 		return score + 2
-	}
-	if c.columns[k][Date] > 0 && c.kind(k) != Word { // a date that lacks its day, say
-		return score + 3
+	case text[0]-'0' <= 9 && !c.Cells[k].Quoted: // a range or a time, say
+		return score + 1
 	}
 	return score
 }
@@ -107,13 +112,12 @@ func (c candidate) standInSigns(k int) (score int) {
 // textSigns weighs a cell above a column of words.
 func (c candidate) textSigns(k int) int {
 	text := c.text(k)
-	switch recurrences := c.recurrences(k); {
-	case len(text) == 1:
-	case recurrences > 1:
-		return 3
+	// A survey's column of ticks has its own name for each tick.
+	isTicks := c.recurrences(k) == c.columns[k][Word] && c.columns[k][Empty] > 0
+	switch {
 	case c.kind(k) == Missing:
 		return 2
-	case recurrences == 1:
+	case len(text) > 1 && c.recurrences(k) > 0 && !isTicks: // weak, since a column Smoker has the value Smoker
 		return 1
 	}
 	if !numerals.Match(text) {
@@ -126,12 +130,12 @@ func (c candidate) textSigns(k int) int {
 		}
 	}
 	switch {
-	case measure().Match(text) && c.isLikeMost(k, startOf):
-		return c.standInSigns(k)
+	case text[0]-'0' <= 9 && c.isLikeMost(k, startOf):
+		return 3
 	case c.isLikeMost(k, stemOf):
 		return 4
 	case c.isLikeMost(k, patternOf):
-		return 2
+		return 1
 	}
 	return 0
 }

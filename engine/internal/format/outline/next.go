@@ -8,7 +8,8 @@ import (
 // mayHead reports a row that could be the header of another table, depending on the row after it.
 func (f *Follower) mayHead(r Row) bool {
 	apart := f.isApart(r)
-	if !apart && len(r.Cells) == f.width && f.hasData(r) && !f.repeatsHeader(r) || r.Used() < 2 || r.Filled() < 2 && (f.width > 2 || !apart) {
+	lacksFirstName := apart && f.width == 2 && r.Used() == 2
+	if !apart && len(r.Cells) == f.width && f.hasData(r) && !f.repeatsHeader(r) || r.Filled() < 2 && !lacksFirstName {
 		return false
 	}
 	switch c := f.columns.contrast(r); {
@@ -107,11 +108,11 @@ func (f *Follower) judgeHeading(next Row) {
 	otherWidth := len(heading.Cells) != f.width
 	parted := f.isParted(heading)
 	titled := len(f.pending) > 0 || len(f.lone) > 0 && (f.parted || heading.Gap == NoGap)
-	typed := f.columns.contrast(heading).typed > 0
-	onlyText := f.columns.contrast(heading).names+f.columns.contrast(heading).values == 0
+	above := f.columns.contrast(heading)
+	typed, onlyText := above.typed > 0, above.names+above.values == 0
 	namesAll := fits && c.names > 1 && f.columns.namesAll(heading)
 	part := partOf(NextTable, heading)
-	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && f.columns.contrast(heading).values > 0
+	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && above.values > 0
 	switch {
 	case onlyYears && (!parted || !fits || next.years() > 0):
 		f.place(heading)

@@ -152,8 +152,25 @@ func candidateAt(rows []Row) candidate {
 	c := candidate{Row: rows[0], body: block(rows)}
 	c.columns = profilesOf(c.body, len(c.Cells))
 	c.contrast = c.columns.contrast(c.Row)
-	c.series = len(c.body) > 0 && c.isSeries() && !slices.ContainsFunc(c.body, Row.isSeries)
+	c.series = len(c.body) > 0 && c.isSeries() && !slices.ContainsFunc(c.body, Row.isSeries) && !c.hasPeriodsBelow()
 	return c
+}
+
+// hasPeriodsBelow reports that the row's dates stand above dates, and its years above years, so that they name nothing.
+func (c candidate) hasPeriodsBelow() (found bool) {
+	for k := range c.Cells {
+		for _, r := range c.body {
+			year, _ := scalar.PlainInt(r.text(k))
+			switch kind := c.kind(k); {
+			case kind != Number && kind != Date || !r.kind(k).isValue():
+			case r.kind(k) != kind || kind == Number && !isYear(year):
+				return false
+			default:
+				found = true
+			}
+		}
+	}
+	return found
 }
 
 // couldName reports that nothing in the row looks like the data below it.

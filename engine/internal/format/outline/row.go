@@ -16,7 +16,8 @@
 // row is left out, as a [Part]. That takes evidence, and the evidence is always a contrast
 // with the body: a word above a column of numbers, a number that is the sum of its column,
 // a sentence among names. A row without such evidence is data. A row with some, but not
-// enough, is an error that names the option which decides it.
+// enough, is an error that names the option which decides it. One with so little that chance
+// is the likelier cause stays what it seems, with a remark.
 //
 // [Find] takes the first rows and says where the body starts (head.go, header.go, likeness.go).
 // A [Follower] is then given the rows from there on, and says where it ends (follow.go,

@@ -25,6 +25,8 @@ const (
 	summary // an average or the like, next to totals, if no data follows
 )
 
+func (v verdict) isData() bool { return v == notTotals || v == remarkIfLast }
+
 // A shape says how a row differs from the data, apart from its numbers.
 type shape uint8
 
@@ -252,7 +254,7 @@ func (f *Follower) judgeUnlabelled(r Row, p proof) verdict {
 	shape, others := f.shape(r), p.others-p.rounded
 	score := p.score() + shape.evidence()
 	if f.isSetOff(r) {
-		score = max(score, min(score+1, 3))
+		score = max(score, min(score+1, 3)) // a gap may raise a doubt, but proves nothing
 	}
 	unnamed := shape == likeData && !hasWord(r)
 	// Its other numbers may be averages or rates, but each was also one more chance of a coincidence.
@@ -287,7 +289,6 @@ const mostTrailing = 2
 type trailed struct {
 	Part
 	verdict   verdict
-	labelled  bool
 	figures   []figure
 	followers int
 }
@@ -300,15 +301,15 @@ func (f *Follower) trail(r Row, v verdict) {
 		f.trailed = nil
 	case v == summary && (t != nil || !f.isSetOff(r)):
 	case v != notTotals && (t == nil || v != remarkIfLast):
-		f.trailed = &trailed{Part: partOf(Totals, r), verdict: v, labelled: totalsLabel(r) != noLabel, figures: slices.Clone(figures)}
-		if !f.trailed.labelled && (f.hasOwnKey(r) || !prove(r, figures, f.sums.all, false).varied) { // a payment, or two of a thing
+		f.trailed = &trailed{Part: partOf(Totals, r), verdict: v, figures: slices.Clone(figures)}
+		if totalsLabel(r) == noLabel && (f.hasOwnKey(r) || !prove(r, figures, f.sums.all, false).varied) { // a payment, or two of a thing
 			f.trailed = nil
 		}
 	case t != nil:
 		t.followers++
 		asGreat := slices.EqualFunc(figures, t.figures, func(x, y figure) bool { return !(math.Abs(x[0]) < math.Abs(y[0]) || math.Abs(x[1]) < math.Abs(y[1])) })
 		if t.followers > mostTrailing || t.verdict == remarkIfLast || asGreat && t.verdict != summary {
-			f.sums.passedOver = f.sums.passedOver || t.labelled
+			f.sums.passedOver = f.sums.passedOver || f.sums.doubted != nil && f.sums.doubted.Start == t.Start
 			f.trailed = nil
 		}
 	}
@@ -320,7 +321,8 @@ func (f *Follower) judgeTrailed() {
 	switch {
 	case t == nil || slices.ContainsFunc(f.parts, func(p Part) bool { return p.Start == t.Start }):
 	case t.verdict == remarkIfLast:
-		f.remark("line %d is the sum of the rows above it, which may be chance, so it was read as data: set SkipFooter if it is totals, or KeepFooter if not", t.Line)
+		f.remark("line %d is the sum of the rows above it, which may be chance, so it was read as data: "+
+			"set SkipFooter to %d if it is totals, or KeepFooter if not", t.Line, f.lastLine-t.Line+1)
 	case t.followers > 0 && f.unclear == nil:
 		f.unclear = &t.Part
 	}

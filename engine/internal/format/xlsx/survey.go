@@ -246,7 +246,9 @@ func (s *surveyor) outlineRow(r *row) outline.Row {
 		if c.kind == uncalculated {
 			s.texts = append(s.texts, '?')
 		}
-		s.cells[k] = outline.Cell{Text: scalar.Trim(s.texts[start:]), Kind: outlineKinds[c.kind], Quoted: c.kind == text}
+		shown := scalar.Trim(s.texts[start:])
+		isMark := scalar.IsMissing(shown) || scalar.IsPlaceholder(shown) // which a sheet can only hold as text
+		s.cells[k] = outline.Cell{Text: shown, Kind: outlineKinds[c.kind], Quoted: c.kind == text && !isMark}
 	}
 	out := outline.Row{Cells: s.cells, Line: r.number, LastLine: r.number, Start: r.number, End: r.number + 1}
 	if out.Filled() == 0 {
