@@ -88,6 +88,20 @@ func (f *Follower) hasKnownText(r Row) bool {
 	return false
 }
 
+// isAllNames reports a row whose texts are short, new and different from each other, where no value has had a word in its place.
+func (f *Follower) isAllNames(r Row) bool {
+	const mostWords = 6
+	seen := map[string]bool{}
+	for k, c := range r.Cells {
+		wordsAreUsual := k < f.width && f.columns[k].typed() && f.columns[k][Word] > 0
+		if countWords(c.Text) > mostWords || seen[string(c.Text)] || wordsAreUsual {
+			return false
+		}
+		seen[string(c.Text)] = len(c.Text) > 0
+	}
+	return !f.hasKnownText(r)
+}
+
 // hasNewValues reports a row with a value in a column that has had none.
 func (f *Follower) hasNewValues(r Row) bool {
 	for k := range r.Cells {
@@ -110,7 +124,7 @@ func (f *Follower) judgeHeading(next Row) {
 	titled := len(f.pending) > 0 || len(f.lone) > 0 && (f.parted || heading.Gap == NoGap)
 	above := f.columns.contrast(heading)
 	typed, onlyText := above.typed > 0, above.names+above.values == 0
-	namesAll := fits && c.names > 1 && f.columns.namesAll(heading)
+	namesAll := fits && c.names > 1 && f.columns.namesAll(heading) && (parted || f.isAllNames(heading))
 	part := partOf(NextTable, heading)
 	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && above.values > 0
 	switch {
