@@ -52,6 +52,7 @@ func TestWhatAValueIs(t *testing.T) {
 		}{}, want: `A decimal, B float64, C int | 1204.50 0.05 7`},
 		{name: "Null by value", text: `a,b,c / -9999.0, x ,$-9999 / 2,y,$1.50 / -9999,-9999.0,`, options: o{Null: []string{"-9999", "x"}},
 			want: `a int64, b string, c decimal(18,2) | - - - | 2 "y" 1.50 | - "-9999.0" -`},
+		{name: "Null of NaN", text: `k,a / x,nan / y,1.5`, options: o{Null: []string{"NaN"}}, want: `k string, a float64 | "x" - | "y" 1.5`},
 		{name: "Null beyond the type", text: `k,a / x,0 / y,1.5`, options: o{Null: []string{"-1.7976931348623157e308", "1e999"}}, as: struct{ A float32 }{}, want: `A float32 | 0 | 1.5`},
 		{name: "Null with a decimal comma", text: `k;a / x;9999 / y;9,9990 / z;1,5`, options: o{Null: []string{"9,999"}, DecimalComma: true}, want: `k string, a float64 | "x" 9999 | "y" - | "z" 1.5`},
 		{name: "Null in the file's notation", text: `a;b / -99,90;x / 1,5;y`, options: o{Null: []string{"-99.9"}}, want: `a float64, b string | - "x" | 1.5 "y"`},
@@ -135,6 +136,29 @@ func TestEachFileHasItsOwnNumbers(t *testing.T) {
 	write(t, "d/zz.csv", "k;n\nd;2.500\ne;0,5\n") // which the source has not looked into
 	expect(t, ds.Select("n"), `n float64 | 1204.5 | 1204 | 1.204 | 2500 | 0.5`)
 	expect(t, typed, `N float64 | 1204.5 | 1204 | 1.204 | 2500 | 0.5`)
+}
+
+func TestOtherFilesDisputeAnAssumedMark(t *testing.T) {
+	const assumed = "k;n\na;12.345\nb;23.451\n"
+	for other, want := range map[string]string{
+		"k;n\nc;1.234.567\n": "error: its files differ…DecimalComma",
+		"k;n\nc;776\n":       "error: its files differ…DecimalComma",
+		"k;n\nc;2.5\n":       "n float64 | 23.451",
+		"k;n\nc;2,5\n":       "n float64 | 23.451",
+		"k,n\nc,7\n":         "n float64 | 23.451",
+	} {
+		inNewFolder(t, "d/a.csv", other)
+		before := newEnv().ReadCSV("d")
+		write(t, "d/b.csv", assumed)
+		expect(t, before.Max("n"), want)
+		expect(t, newEnv().ReadCSV("d").Max("n"), want)
+		expect(t, newEnv().ReadCSV("d").As(struct{ N float64 }{}).Select("N as n").Max("n"), want)
+	}
+	inNewFolder(t, "d/a.csv", assumed)
+	before := newEnv().ReadCSV("d")
+	write(t, "d/b.csv", "k;n\nc;776\n")
+	expect(t, before.Max("n"), "error: its files differ")
+	expect(t, newEnv().ReadCSV("d", engine.CSVOptions{DecimalComma: true}).Max("n"), "n int64 | 23451")
 }
 
 func TestLateAmountsWiden(t *testing.T) {

@@ -264,6 +264,7 @@ func (g *Guess) orOwn(styles []Style) []Style {
 // numbers brings together the numbers of all files, each read in its own notation.
 func (g *Guess) numbers(c *Conventions, styles []Style) (r Reading, all Extent, seen clues) {
 	r = Reading{Kind: Float, Currency: g.Currency}
+	pool := PoolOf(styles)
 	for i, s := range g.orOwn(styles) {
 		notation, _, doubt := s.Notation(c.Mark)
 		if i == 0 {
@@ -274,7 +275,7 @@ func (g *Guess) numbers(c *Conventions, styles []Style) (r Reading, all Extent, 
 			own = s.Comma
 		}
 		all = Extent{all.RuledOut | own.RuledOut, max(all.Digits, own.Digits), max(all.Places, own.Places)}
-		r.Doubt, seen = cmp.Or(r.Doubt, doubt), seen|s.Clues
+		r.Doubt, seen = cmp.Or(r.Doubt, doubt, pool.Doubt(s, c.Mark)), seen|s.Clues
 	}
 	// Eighteen digits fit one word.
 	r.Precision, r.Scale = 18, int(all.Places)

@@ -318,6 +318,38 @@ func (s *Style) mark(stated Mark) (n Notation, assumed bool, doubt string) {
 	return Notation{Mark: Point, Open: true}, false, ""
 }
 
+// A Pool has the clues of one column in several files, by their delimiter. It decides no file's notation, but can
+// dispute an assumed one: an export whose March has 1.204.500 or 776 is unlikely to have a fraction in April's 12.345.
+type Pool map[byte]clues
+
+// PoolOf leaves out the files that only prove a decimal mark, since they may well come from another writer.
+func PoolOf(styles []Style) Pool {
+	pool := Pool{}
+	for _, s := range styles {
+		if s.has(grouped|likePoint|likeComma|provesPoint) || !s.has(provesComma) {
+			pool[s.Delimiter] |= s.Clues &^ serial
+		}
+	}
+	return pool
+}
+
+// Doubt says why the decimal mark that is assumed for one of the files cannot be relied on, or is "".
+func (p Pool) Doubt(s Style, stated Mark) string {
+	own, assumed, _ := s.Notation(stated)
+	if !assumed {
+		return ""
+	}
+	doubt := pointDoubt
+	if s.has(likeComma) {
+		doubt = commaDoubt
+	}
+	s.Clues |= p[s.Delimiter]
+	if pooled, _, inDoubt := s.Notation(stated); pooled.Mark == own.Mark && inDoubt == "" {
+		return ""
+	}
+	return "its files differ, and " + doubt
+}
+
 // wholeNotation is Notation for a column that is known to hold integers. These
 // have no fraction, so the thousands separator of the file's dialect is just that.
 func (s *Style) wholeNotation(stated Mark) (n Notation, doubt string) {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -215,7 +216,7 @@ func (f *filler) markEqualNumbers() {
 			var equal bool
 			switch v.Type.Kind {
 			case column.Float:
-				equal = isFloat && v.Floats[i] == float
+				equal = isFloat && cmp.Compare(v.Floats[i], float) == 0 // which NaN does with itself
 			case column.Decimal:
 				equal = isExact && v.Decimal(i).Equal(exact)
 			default:

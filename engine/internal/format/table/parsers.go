@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,7 @@ type plan struct {
 	guessed  bool
 	nested   bool   // its cells hold JSON
 	unseen   bool   // it is text only until a value shows its type
+	assumed  bool   // the decimal mark of some file rests on hints
 	required string // the Go type that cannot hold a missing value, or ""
 	age      column.Age
 }
@@ -37,6 +39,7 @@ func (s *Source) plans(columns []int) []*plan {
 		if c := &s.Columns[p.from]; s.Want != nil && c.Stated == "" {
 			p.age = column.AgeOf(t.MayBeUnderlying(cell.TypeOf(c.Reading)), c.Name, schema[i].Name)
 		}
+		p.assumed = slices.ContainsFunc(s.stylesOf(p.from), func(style scalar.Style) bool { return s.assumes(p, style) })
 		plans[k] = p
 	}
 	return plans
@@ -53,12 +56,26 @@ func (s *Source) parser(p *plan, style scalar.Style) (*cell.Parser, error) {
 	g := c.Guess
 	g.Style = style
 	parser, err := cell.Declared(p.typ, &g, &s.Conventions, s.Zone.Location())
+	if err == nil && s.assumes(p, style) {
+		if doubt := scalar.PoolOf(s.stylesOf(p.from)).Doubt(style, s.Conventions.Mark); doubt != "" {
+			err = errors.New(doubt)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s, column %q: %w", s.Input.Location, c.Name, err)
 	}
 	parser.Age, parser.Days = p.age, c.Stated == "" && c.Reading.Date
 	parser.Narrowed = s.Want == nil && (p.typ.Kind == column.Decimal || p.typ.Logical == column.DateTime)
 	return parser, nil
+}
+
+// raisesDoubt reports whether a further file, whose numbers have the given style, makes a guessed column ambiguous.
+func (s *Source) raisesDoubt(p *plan, style scalar.Style) bool {
+	styles := []scalar.Style{style}
+	if p.assumed || s.assumes(p, style) {
+		styles = append(s.stylesOf(p.from), style)
+	}
+	return s.Columns[p.from].Guess.Decide(&s.Conventions, styles...).Doubt != ""
 }
 
 // checkDeclared refuses a type that the user has chosen for a column whose values are ambiguous.

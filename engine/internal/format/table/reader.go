@@ -181,7 +181,7 @@ func (r *reader) makeParsers(f *chunk.File, file *openFile) error {
 	}
 	for _, p := range r.plans {
 		c, style := &s.Columns[p.from], probed.styleOf(file, p.from)
-		if p.guessed && slices.Contains(unseen, p.from) && c.Guess.Decide(&s.Conventions, style).Doubt != "" {
+		if p.guessed && slices.Contains(unseen, p.from) && s.raisesDoubt(p, style) {
 			return r.settle([]int{p.from}, fmt.Sprintf("%s has numbers in column %q that could be read in two ways", f, c.Name))
 		}
 		parser, err := s.parser(p, style)
