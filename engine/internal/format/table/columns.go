@@ -22,8 +22,8 @@ type filler struct {
 	borrow   bool // the vector and the chunk serve only until the next chunk
 
 	v       *column.Vector
-	refused []int // the rows whose text does not fit, in order
-	watch   watch // of the chunk in hand
+	refused []int  // the rows whose text does not fit, in order
+	watch   *watch // of the chunk in hand
 	escaped []int
 	runs    cell.Runs // of the chunk in hand, if ordered
 	ordered bool

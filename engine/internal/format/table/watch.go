@@ -14,21 +14,21 @@ import (
 
 // A watch looks for such a value. Only the few columns that could have one pay for it.
 type watch struct {
-	overturns func(text []byte) bool // nil if there is nothing to look for
-	passed    [256]uint64            // the shapes of some values that do not, each in one of two places
+	overturns func(text []byte) bool
+	passed    [256]uint64 // the shapes of some values that do not, each in one of two places
 }
 
-// watchFor returns that of a column in a file whose numbers have the given style.
-func (s *Source) watchFor(p *plan, style scalar.Style) watch {
+// watchFor returns that of a column in a file whose numbers have the given style, or nil if it needs none.
+func (s *Source) watchFor(p *plan, style scalar.Style) *watch {
 	switch c := &s.Columns[p.from]; {
 	case p.guessed && s.isProvisional(p.from):
-		return watch{overturns: func(text []byte) bool { return c.Guess.Overturns(text, &s.Conventions) }}
+		return &watch{overturns: func(text []byte) bool { return c.Guess.Overturns(text, &s.Conventions) }}
 	case !s.assumes(p, style):
-		return watch{}
+		return nil
 	case p.guessed:
-		return watch{overturns: style.Changes}
+		return &watch{overturns: style.Changes}
 	}
-	return watch{overturns: style.Contradicts}
+	return &watch{overturns: style.Contradicts}
 }
 
 // isProvisional reports a column of guessed text that a later value could make ambiguous.
@@ -42,8 +42,8 @@ func (s *Source) assumes(p *plan, style scalar.Style) bool {
 
 // firstSurprise returns the first row of the vector in hand that overturns its reading, or -1.
 func (f *filler) firstSurprise(c *cells) int {
-	w := &f.watch
-	for i := 0; w.overturns != nil && i < f.v.Len; i++ {
+	w := f.watch
+	for i := 0; w != nil && i < f.v.Len; i++ {
 		text := c.text(i)
 		if len(text) == 0 {
 			continue
