@@ -244,6 +244,8 @@ func TestFormulasAreRefused(t *testing.T) {
 	late := newEnv().GenerateSequence(1, 50_000).Map(func(i int64) string { return map[bool]string{true: "=A1", false: "x"}[i >= 40_000] })
 	expectError(t, late.WriteCSV("late.csv"), "row 40000,")
 	expectError(t, newEnv().FromElements(1).Rename("Value", "=A1").WriteCSV("name.csv"), "the header")
+	cells := newEnv().FromElements("x", "=A1").WithColumn("size", "length(Value)")
+	expectError(t, cells.WriteCSV("parts", engine.WriteOptions{PartitionBy: []string{"size"}}), "parts, folder size=3: row 1,")
 	expectFiles(t, "t.csv")
 }
 

@@ -74,7 +74,7 @@ func (forms clockForms) sortAsText() bool {
 }
 
 var clock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([-+]?\d+):[0-5]\d(:[0-5]\d(?:\.\d+)?)?((?:[.,]\d+)?\pZ?(?:([AaPp]\.?\pZ?[Mm]\.?)|Uhr|h)?)$`)
+	return regexp.MustCompile(`^([-+]?\d+):\d\d(:\d\d(?:\.\d+)?)?((?:[.,]\d+)?\pZ?(?:([AaPp]\.?\pZ?[Mm]\.?)|Uhr|h)?)$`)
 })
 
 // clockFormOf returns the form of a clock time, or 0.

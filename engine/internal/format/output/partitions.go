@@ -189,6 +189,7 @@ func (w *partitionWriter) writeFile(p *partition) error {
 	if err != nil {
 		return err
 	}
+	out.name += ", folder " + p.folder // whose own rows a refusal counts
 	encoder := out.NewEncoder()
 	write := func(rows *column.Batch) error {
 		for _, b := range rows.Split(column.BatchRows) {

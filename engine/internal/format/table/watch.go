@@ -70,7 +70,11 @@ func shapeOf(text []byte) uint64 {
 	const ones, highBits, odd = 0x0101010101010101, 0x8080808080808080, 0x9E3779B97F4A7C15
 	n := len(text)
 	isZero := func(b byte) uint64 { return (uint64(b^'0') - 1) >> 63 }
-	shape := (uint64(n)<<2 | isZero(text[0])<<1 | isZero(text[n-1])) * odd
+	first := text[0]
+	if first == '-' && n > 1 {
+		first = text[1]
+	}
+	shape := (uint64(n)<<2 | isZero(first)<<1 | isZero(text[n-1])) * odd
 	for at := 0; at < n; at += 8 {
 		word := (binary.LittleEndian.Uint64(text[at:at+8]) ^ '0'*ones) << (64 - 8*min(n-at, 8))
 		notDigits := (word + 0x76*ones | word) & highBits >> 7 * 0xFF
