@@ -170,16 +170,20 @@ func (n *need) sameAs(other *need) bool {
 		slices.Equal(n.cols, cols) && slices.Equal(n.orders, other.orders)
 }
 
-// input returns what the state takes in of rows, whose groups are ids.
-func (n *need) input(rows *column.Batch, ids []int32) (*column.Batch, []int32) {
-	taken, all := n.of(rows)
+// feed gives a folder what the state takes in of rows, whose groups are ids.
+func (n *need) feed(f folder, rows *column.Batch, ids []int32) {
+	room := spareScratch.Get().(*scratch)
+	defer spareScratch.Put(room)
+	taken, all := n.of(rows, room)
 	if n.leansOn != nil {
-		taken, all = column.Selected(rows.Cols[n.leansOn.cols[0]].Null, nil), false
+		room.rows = column.Selected(rows.Cols[n.leansOn.cols[0]].Null, room.rows)
+		taken, all = room.rows, false
 	}
 	if all {
-		return rows.Pick(n.cols), ids
+		f.add(rows.Pick(n.cols), ids)
+		return
 	}
-	rows = rows.Pick(n.cols).Take(taken)
+	rows = room.values.Gather(rows.Pick(n.cols), taken)
 	for k, c := range n.cols {
 		if slices.Contains(n.required, c) {
 			rows.Cols[k].Null = nil
@@ -188,5 +192,5 @@ func (n *need) input(rows *column.Batch, ids []int32) (*column.Batch, []int32) {
 	for k, i := range taken {
 		taken[k] = ids[i]
 	}
-	return rows, taken
+	f.add(rows, taken)
 }

@@ -116,7 +116,7 @@ func (a *Aggregator) seal(t *table, values *bag, p partitions, part int) error {
 	}
 	rows := func(b *column.Batch) error {
 		t.assign(b)
-		values.add(values.input(b, t.ids))
+		values.feed(values, b, t.ids)
 		return nil
 	}
 	return values.sealFrom(a.space, func() error { return p.each(part, states, rows) })

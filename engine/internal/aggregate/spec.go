@@ -23,6 +23,7 @@ package aggregate
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/key"
@@ -135,34 +136,44 @@ func (s selection) takes(b *column.Batch, i int) bool {
 	return s.filter < 0 || b.Cols[s.filter].Ints[i] != 0 && !b.Cols[s.filter].IsNull(i)
 }
 
+// A scratch is the memory in which rows are selected.
+type scratch struct {
+	rows    []int32
+	dropped []bool
+	values  column.BatchGatherer
+}
+
+var spareScratch = sync.Pool{New: func() any { return new(scratch) }}
+
 // of lists the rows that are taken, or reports that all are.
-func (s selection) of(b *column.Batch) (rows []int32, all bool) {
-	if s.filter < 0 && len(s.required) == 1 && b.Cols[s.required[0]].Null != nil {
-		rows = b.Cols[s.required[0]].Present()
-		return rows, len(rows) == b.Len
-	}
-	var keep []bool
-	drop := func(missing []bool) {
-		if missing != nil && keep == nil {
-			keep = slices.Repeat([]bool{true}, b.Len)
-		}
-		for i, m := range missing {
-			keep[i] = keep[i] && !m
+func (s selection) of(b *column.Batch, room *scratch) (rows []int32, all bool) {
+	var dropped []bool
+	drop := func(more []bool) {
+		switch {
+		case dropped == nil:
+			dropped = more
+		case more != nil:
+			room.dropped = append(room.dropped[:0], dropped...)
+			dropped = room.dropped
+			for i, m := range more {
+				dropped[i] = dropped[i] || m
+			}
 		}
 	}
 	if s.filter >= 0 {
-		keep = make([]bool, b.Len)
+		room.dropped = column.Grow(room.dropped[:0], b.Len)[:b.Len]
+		dropped = room.dropped
 		for i, x := range b.Cols[s.filter].Ints {
-			keep[i] = x != 0
+			dropped[i] = x == 0
 		}
 		drop(b.Cols[s.filter].Null)
 	}
 	for _, c := range s.required {
 		drop(b.Cols[c].Null)
 	}
-	if keep == nil {
+	if dropped == nil {
 		return nil, true
 	}
-	rows = column.Selected(keep, nil)
-	return rows, len(rows) == b.Len
+	room.rows = column.Unselected(dropped[:b.Len], room.rows)
+	return room.rows, len(room.rows) == b.Len
 }

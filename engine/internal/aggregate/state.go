@@ -10,7 +10,7 @@ import (
 
 // A folder reduces the rows of each group to the results of one or more calls.
 type folder interface {
-	// add takes in rows of the columns that it reads. Row i belongs to group ids[i].
+	// add takes in rows of the columns that it reads. Row i belongs to group ids[i]. It must copy what it keeps.
 	add(rows *column.Batch, ids []int32)
 	// result returns an aggregate of some groups. Calls may overlap.
 	result(c *call, groups []int32) (*column.Vector, error)

@@ -67,7 +67,7 @@ func (t *table) assign(b *column.Batch) {
 func (t *table) add(rows *column.Batch) {
 	t.assign(rows)
 	for k, s := range t.states {
-		s.add(t.needs[k].input(rows, t.ids))
+		t.needs[k].feed(s, rows, t.ids)
 	}
 }
 
@@ -183,7 +183,7 @@ func OfGroups(space *spill.Space, spec Spec, schema column.Schema, b *column.Bat
 	}
 	s := l.needs[0].new()
 	s.grow(groups, groups)
-	s.add(l.needs[0].input(l.narrow(b, 0), ids))
+	l.needs[0].feed(s, l.narrow(b, 0), ids)
 	if values, ok := s.(*bag); ok {
 		if err := values.seal(space, 1); err != nil {
 			return nil, err

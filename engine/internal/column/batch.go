@@ -60,12 +60,17 @@ func (b *Batch) Filter(keep []bool) *Batch {
 }
 
 // Selected lists the rows where keep is true, in scratch if that has room.
-func Selected(keep []bool, scratch []int32) []int32 {
-	rows, n := Grow(scratch[:0], len(keep))[:len(keep)], 0
-	for i, k := range keep {
+func Selected(keep []bool, scratch []int32) []int32 { return rowsWhere(keep, true, scratch) }
+
+// Unselected lists the other rows.
+func Unselected(drop []bool, scratch []int32) []int32 { return rowsWhere(drop, false, scratch) }
+
+func rowsWhere(marks []bool, wanted bool, scratch []int32) []int32 {
+	rows, n := Grow(scratch[:0], len(marks))[:len(marks)], 0
+	for i, mark := range marks {
 		rows[n] = int32(i)
 		step := 0 // spelt so that it compiles without a branch
-		if k {
+		if mark == wanted {
 			step = 1
 		}
 		n += step

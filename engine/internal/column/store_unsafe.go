@@ -151,22 +151,6 @@ func storeStrings(v *Vector, dst Slots) {
 	}
 }
 
-// Present lists the rows whose values are not missing.
-func (v *Vector) Present() []int32 {
-	if v.Null == nil {
-		return Sequence(v.Len)
-	}
-	rows, n := make([]int32, v.Len), 0
-	for i, missing := range v.Null[:v.Len] {
-		rows[n] = int32(i)
-		step := 1 // spelt so that it compiles without a branch
-		if missing {
-			step = 0
-		}
-		n += step
-	}
-	return rows[:n]
-}
 
 func storePointers(v *Vector, dst Slots) error {
 	rows := v.Present()

@@ -91,6 +91,14 @@ func FromFloats(values []float64) *Vector {
 // IsNull reports whether value i is missing.
 func (v *Vector) IsNull(i int) bool { return v.Null != nil && v.Null[i] }
 
+// Present lists the rows whose values are not missing.
+func (v *Vector) Present() []int32 {
+	if v.Null == nil {
+		return Sequence(v.Len)
+	}
+	return Unselected(v.Null[:v.Len], nil)
+}
+
 // Bytes returns value i of a String or Bytes vector. It must not be changed.
 func (v *Vector) Bytes(i int) []byte {
 	s := v.Spans[i]

@@ -71,10 +71,11 @@ func (c *columnReader) open(f *file, node *Node, borrow bool) {
 	c.leaves, _ = page.Extend(c.leaves[:0], len(nodes))
 	for k, n := range nodes {
 		if c.leaves[k] == nil {
-			c.leaves[k] = &leaf{}
+			c.leaves[k] = spareLeaves.Get().(*leaf)
 		}
 		l := c.leaves[k]
-		l.node, l.typ, l.dictionaryValues = n, n.leafType(), page.Values{}
+		l.node, l.typ, l.whole = n, n.leafType(), n == node && n.rep == 0 && n.def <= 1
+		l.dictionaryValues = page.Values{Words: l.dictionaryValues.Words}
 		l.lasting = c.output && (!borrow || hasObjects(c.Type)) && (l.typ.Kind == column.String || l.typ.Kind == column.Bytes)
 		l.values.Alloc = l.text.get
 		if l.lasting {

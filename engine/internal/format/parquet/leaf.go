@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/format/parquet/meta"
@@ -17,6 +18,8 @@ type leaf struct {
 	chunkReader
 	node *Node
 	typ  *column.Type // of its values
+	// whole says that it is a column by itself, and no part of a list or struct.
+	whole bool
 	// locations, if not empty, let it jump to a page.
 	locations meta.OffsetIndex
 	zones     chunkZones
@@ -38,8 +41,23 @@ type leaf struct {
 
 	pageBuffer, dictionaryBuffer []byte
 	dictionaryValues             page.Values
-	levels, picks, valuePicks    []int32
-	valuesBefore, repBuffer      []int32
+	picks, repBuffer             []int32
+	lacking                      []bool
+	ranker                       page.Ranker
+}
+
+// spareLeaves lets a scan use the memory of one that has ended.
+var spareLeaves = sync.Pool{New: func() any { return new(leaf) }}
+
+// release ends the use of the leaf. Its text stays as it is.
+func (l *leaf) release() {
+	l.reset()
+	l.values.Alloc = nil
+	*l = leaf{
+		chunkReader: chunkReader{buffer: l.buffer}, taken: l.taken, pageBuffer: l.pageBuffer, dictionaryBuffer: l.dictionaryBuffer,
+		dictionaryValues: page.Values{Words: l.dictionaryValues.Words}, picks: l.picks, ranker: l.ranker,
+	}
+	spareLeaves.Put(l)
 }
 
 var errShort = damaged("it has fewer values than its row group has rows")
@@ -316,12 +334,13 @@ func (l *leaf) take(n int, picks []int32) (err error) {
 		kept = len(picks)
 	}
 	if l.node.def > 0 && !l.defRuns.SkipRepeats(l.node.def, n) {
-		l.levels, _ = page.Extend(l.levels[:0], n)
-		if err := l.defRuns.Read(l.levels); err != nil {
+		takeLevels := l.takeDefs
+		if l.whole {
+			takeLevels = l.takeGaps
+		}
+		if n, picks, err = takeLevels(n, picks); err != nil {
 			return err
 		}
-		l.fillDefs()
-		n, picks = l.keepLevels(picks)
 	}
 	l.entries += kept
 	if n == 0 {
@@ -340,31 +359,36 @@ func (l *leaf) take(n int, picks []int32) (err error) {
 	return err
 }
 
-// keepLevels keeps the definition levels at picks. It returns how many entries have values, and the picks among those.
-func (l *leaf) keepLevels(picks []int32) (present int, valuePicks []int32) {
-	highest := l.node.def
-	isPresent := func(level int32) int32 { return int32(uint32(highest-1-level) >> 31) }
-	var count int32
-	if picks == nil {
-		for _, level := range l.levels {
-			count += isPresent(level)
-		}
-		l.defs = append(l.defs, l.levels...)
-		return int(count), nil
+// takeGaps is takeDefs for a whole column, whose levels say only whether a value is missing.
+func (l *leaf) takeGaps(n int, picks []int32) (present int, valuePicks []int32, err error) {
+	l.fillGaps()
+	var added []bool
+	l.gaps, added = page.Extend(l.gaps, n)
+	if err := l.defRuns.ReadMissing(added); err != nil {
+		return 0, nil, err
 	}
-	l.valuesBefore, _ = page.Extend(l.valuesBefore[:0], len(l.levels))
-	levels, before := l.levels, l.valuesBefore
-	for i, level := range levels {
-		before[i] = count
-		count += isPresent(level)
+	if picks != nil {
+		l.gaps = l.gaps[:l.entries+len(picks)]
 	}
-	var defs []int32
-	l.defs, defs = page.Extend(l.defs, len(picks))
-	l.valuePicks, _ = page.Extend(l.valuePicks[:0], len(picks)+1)
-	valuePicks, kept := l.valuePicks, int32(0)
-	for k, i := range picks {
-		defs[k], valuePicks[kept] = levels[i], before[i]
-		kept += isPresent(levels[i])
+	present, valuePicks = l.ranker.Present(added, picks)
+	return present, valuePicks, nil
+}
+
+// takeDefs reads n definition levels, and keeps those at picks. It returns how many entries have values, and the picks among those.
+func (l *leaf) takeDefs(n int, picks []int32) (present int, valuePicks []int32, err error) {
+	l.fillDefs()
+	var added []int32
+	l.defs, added = page.Extend(l.defs, n)
+	if err := l.defRuns.Read(added); err != nil {
+		return 0, nil, err
 	}
-	return int(count), valuePicks[:kept]
+	l.lacking, _ = page.Extend(l.lacking[:0], n)
+	for i, level := range added {
+		l.lacking[i] = level < l.node.def
+	}
+	if picks != nil {
+		l.defs = l.defs[:l.entries+len(page.KeepCodes(added, picks))]
+	}
+	present, valuePicks = l.ranker.Present(l.lacking, picks)
+	return present, valuePicks, nil
 }

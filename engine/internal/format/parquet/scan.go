@@ -41,7 +41,7 @@ type cursor struct {
 
 func (c *cursor) Claim() error {
 	r, before := c.reader, c.file
-	c.Close()
+	c.leaveFile()
 	if err := r.next(); err != nil {
 		return err
 	}
@@ -81,10 +81,20 @@ func (c *cursor) place(row int64) string {
 	return fmt.Sprintf("%s, row %d", c.file.name, row+1)
 }
 
-// Close lets go of the claimed file.
-func (c *cursor) Close() error {
+func (c *cursor) leaveFile() {
 	c.file.release()
 	c.file = nil
+}
+
+// Close lets go of the claimed file, and of the leaves.
+func (c *cursor) Close() error {
+	c.leaveFile()
+	for _, col := range c.columns {
+		for _, l := range col.leaves {
+			l.release()
+		}
+		col.leaves = nil
+	}
 	return nil
 }
 

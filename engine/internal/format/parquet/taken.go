@@ -11,6 +11,7 @@ import (
 type taken struct {
 	entries    int
 	defs, reps []int32 // defs leaves out any entries at the end that are known to have values
+	gaps       []bool  // the same for each slot, as whether it is missing; a whole column has only these
 	zoneCodes  []int32
 
 	// The values that are present are those of aside, and then either codes or values.
@@ -18,13 +19,13 @@ type taken struct {
 	codes  []int32
 	values page.Values
 
-	missing, missingBuffer []bool // of each slot; nil if none is
-	gathered               column.Vector
-	nanos                  []int32
+	missing  []bool // the gaps, or nil if there are none
+	gathered column.Vector
+	nanos    []int32
 }
 
 func (t *taken) reset() {
-	t.entries, t.aside, t.missing = 0, nil, nil
+	t.entries, t.aside, t.missing, t.gaps = 0, nil, nil, t.gaps[:0]
 	t.defs, t.reps, t.zoneCodes, t.codes = t.defs[:0], t.reps[:0], t.zoneCodes[:0], t.codes[:0]
 	t.values.Reset()
 }
@@ -34,6 +35,13 @@ func (l *leaf) fillDefs() {
 	var added []int32
 	l.defs, added = page.Extend(l.defs, l.entries-len(l.defs))
 	page.Fill(added, l.node.def)
+}
+
+// fillGaps makes the gaps of a whole column cover every entry.
+func (l *leaf) fillGaps() {
+	var added []bool
+	l.gaps, added = page.Extend(l.gaps, l.entries-len(l.gaps))
+	clear(added)
 }
 
 // setAside makes a vector of the codes or values so far, to make room for those of the other sort.
@@ -59,23 +67,30 @@ func (l *leaf) coded() bool { return len(l.codes) > 0 && l.aside == nil }
 
 // markMissing works out which slots are missing. If the leaf is coded, those get the code after the dictionary's last.
 func (l *leaf) markMissing() {
-	if len(l.defs) == 0 {
+	switch {
+	case len(l.gaps) > 0:
+		l.fillGaps()
+	case len(l.defs) > 0:
+		l.gapsFromDefs()
+	}
+	if !slices.Contains(l.gaps, true) {
 		return
 	}
+	l.missing = l.gaps
+	if l.coded() {
+		l.codes = page.Spread(l.codes, l.missing, int32(l.dictionary.Len))
+	}
+}
+
+func (l *leaf) gapsFromDefs() {
 	l.fillDefs()
-	l.missingBuffer, _ = page.Extend(l.missingBuffer[:0], len(l.defs))
-	missing, slots, slot, def := l.missingBuffer, 0, l.node.slot, l.node.def
+	gaps, _ := page.Extend(l.gaps, len(l.defs))
+	slots, slot, def := 0, l.node.slot, l.node.def
 	for _, level := range l.defs {
-		missing[slots] = level < def
+		gaps[slots] = level < def
 		slots += int(uint32(slot-1-level) >> 31)
 	}
-	if !slices.Contains(missing[:slots], true) {
-		return
-	}
-	l.missing = missing[:slots]
-	if l.coded() {
-		l.codes = spread(l.codes, l.missing, int32(l.dictionary.Len))
-	}
+	l.gaps = gaps[:slots]
 }
 
 // keepCodes leaves only some rows of a flat leaf that is coded.
@@ -86,8 +101,8 @@ func (l *leaf) keepCodes(rows []int32) {
 // vector returns the leaf's slots. Its memory is the leaf's, until that reads again.
 func (l *leaf) vector() (v *column.Vector, err error) {
 	if l.coded() {
-		for i, missing := range l.missing {
-			l.codes[i] &= int32(number(missing)) - 1
+		if l.missing != nil {
+			page.Clamp(l.codes, int32(l.dictionary.Len-1))
 		}
 		v = l.gather()
 	} else if v, err = l.spreadValues(); err != nil {
@@ -122,28 +137,9 @@ func (l *leaf) spreadValues() (*column.Vector, error) {
 		return column.Nulls(l.typ, len(l.missing)), nil
 	}
 	missing := l.missing
-	v.Len, v.Ints, v.High, v.Floats = len(missing), spread(v.Ints, missing, 0), spread(v.High, missing, 0), spread(v.Floats, missing, 0)
-	v.Nanos, v.Spans = spread(v.Nanos, missing, 0), spread(v.Spans, missing, column.Span{})
+	v.Len, v.Ints, v.High, v.Floats = len(missing), page.Spread(v.Ints, missing, 0), page.Spread(v.High, missing, 0), page.Spread(v.Floats, missing, 0)
+	v.Nanos, v.Spans = page.Spread(v.Nanos, missing, 0), page.Spread(v.Spans, missing, column.Span{})
 	return v, nil
-}
-
-// spread moves the values apart, and puts filler in the missing places. No values stay none.
-func spread[T any](values []T, missing []bool, filler T) []T {
-	if len(values) == 0 {
-		return nil
-	}
-	left := len(values)
-	values, _ = page.Extend(values, len(missing)-left)
-	i := len(missing) - 1
-	for ; left > 0 && i >= left; i-- {
-		gap := number(missing[i]) // spelt so that nothing branches
-		values[i] = [2]T{values[left-1], filler}[gap&1]
-		left -= 1 - gap
-	}
-	for ; left == 0 && i >= 0; i-- {
-		values[i] = filler
-	}
-	return values
 }
 
 // gather looks the codes up.

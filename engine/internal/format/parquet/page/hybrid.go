@@ -39,7 +39,11 @@ func (r *Runs) nextRun() error {
 		if size > len(r.data) {
 			return ErrShort
 		}
-		r.value, r.data = int32(bitsAt(r.data[:size], 32, 0)), r.data[size:]
+		r.value = 0
+		for k, b := range r.data[:size] {
+			r.value |= int32(b) << (8 * k & 31)
+		}
+		r.data = r.data[size:]
 	case r.width == 0:
 		r.value, r.left = 0, 8*r.left
 	default:
@@ -61,12 +65,21 @@ func (r *Runs) nextRun() error {
 func (r *Runs) Read(out []int32) error {
 	for len(out) > 0 {
 		if r.left == 0 {
+			done, highest := r.readShortRuns(out)
+			if done > 0 && highest >= r.limit {
+				return errRange
+			}
+			out = out[done:]
+		}
+		for r.left == 0 && len(out) > 0 {
 			if err := r.nextRun(); err != nil {
 				return err
 			}
-			continue
 		}
 		n := min(r.left, len(out))
+		if n == 0 {
+			break
+		}
 		if r.packed == nil {
 			Fill(out[:n], r.value)
 		} else if unpack(out[:n], r.packed, r.width, r.at) >= r.limit {

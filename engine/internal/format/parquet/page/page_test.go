@@ -6,11 +6,12 @@ import (
 	"testing"
 )
 
-// numbers mixes long runs with noise.
+// numbers mixes runs with noise.
 func numbers(random *rand.Rand, width int) (out []int32) {
-	for range 1 + random.IntN(8) {
+	longest := []int{70, 900}[random.IntN(2)]
+	for range 1 + random.IntN(7200/longest) {
 		x, repeats := int32(random.Uint64()>>(64-width)), random.IntN(2) == 0
-		for range random.IntN(900) {
+		for range random.IntN(longest) {
 			if !repeats {
 				x = int32(random.Uint64() >> (64 - width))
 			}
@@ -62,6 +63,65 @@ func TestNumbersOutOfRangeAreRefused(t *testing.T) {
 	}
 }
 
+func TestRepeatsOutOfRangeAreRefused(t *testing.T) {
+	for at := range 60 {
+		var data []byte
+		for run := range 60 {
+			code := int32(4)
+			if run == at {
+				code = 1<<8 + 1
+			}
+			data = AppendRepeats(data, code, 10, 16)
+		}
+		runs := NewRuns(data, 16, 5)
+		if err := runs.Read(make([]int32, 600)); err != errRange {
+			t.Fatalf("at %d: got %v", at, err)
+		}
+	}
+}
+
+func TestMissingValuesAreFoundInAnyPieces(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var ranker Ranker
+	for round := range 500 {
+		levels := numbers(random, 1)
+		runs := NewRuns(AppendRuns(nil, levels, 1), 1, 2)
+		for len(levels) > 0 {
+			n, picks := 1+random.IntN(min(len(levels), 700)), []int32{}
+			var want []bool
+			var wantPlaces, values, wantSpread []int32
+			for i, level := range levels[:n] {
+				want, wantSpread = append(want, level == 0), append(wantSpread, level*int32(i+1)-1)
+				if random.IntN(3) <= round%3 {
+					picks = append(picks, int32(i))
+					wantPlaces = append(wantPlaces, slices.Repeat([]int32{int32(len(values))}, int(level))...)
+				}
+				values = append(values, slices.Repeat([]int32{int32(i)}, int(level))...)
+			}
+			missing := slices.Repeat([]bool{true}, n)
+			if err := runs.ReadMissing(missing); err != nil || !slices.Equal(missing, want) {
+				t.Fatalf("round %d: got %v, %v, want %v", round, missing, err, want)
+			}
+
+			wide, wantWide := make([]int64, len(values)), make([]int64, n)
+			widen(wide, values)
+			widen(wantWide, wantSpread)
+			if got := Spread(wide, want, -1); len(values) > 0 && !slices.Equal(got, wantWide) {
+				t.Fatalf("round %d: spread to %v, want %v", round, got, wantWide)
+			}
+			if got := Spread(slices.Clone(values), want, -1); len(values) > 0 && !slices.Equal(got, wantSpread) {
+				t.Fatalf("round %d: spread to %v, want %v", round, got, wantSpread)
+			}
+
+			present, places := ranker.Present(missing, picks)
+			if present != len(values) || !slices.Equal(places, wantPlaces) || !slices.Equal(missing[:len(picks)], Keep(want, picks)) {
+				t.Fatalf("round %d: got %d values at %v, want %d at %v", round, present, places, len(values), wantPlaces)
+			}
+			levels = levels[n:]
+		}
+	}
+}
+
 func TestVectorLoopsAgreeWithTheirTwins(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for round := range 2000 {
@@ -95,6 +155,12 @@ func TestVectorLoopsAgreeWithTheirTwins(t *testing.T) {
 		widen(entries, got)
 		if Gather(gathered, entries, picks); !slices.Equal(gathered, Keep(entries, picks)) {
 			t.Fatalf("gathering %v of %v: got %v", picks, got, gathered)
+		}
+
+		clamped := slices.Clone(got)
+		Clamp(clamped, 9)
+		if !slices.EqualFunc(clamped, got, func(low, x int32) bool { return low == min(x, 9) }) {
+			t.Fatalf("clamping %v: got %v", got, clamped)
 		}
 
 		if width > 12 {

@@ -2,6 +2,7 @@
 //
 //   - codec.go compresses and decompresses them.
 //   - [Runs] reads levels and dictionary codes, and [AppendRuns] writes them.
+//   - missing.go turns the levels of a flat column into a mark for each missing value, and moves the other values to their places.
 //   - A [Decoder] reads values in any other encoding (plain.go, delta.go, alp.go) into [Values], which know no logical type.
 //   - A [Dictionary] makes codes of values, and codes.go looks codes up and selects by them.
 //

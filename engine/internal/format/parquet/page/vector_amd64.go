@@ -52,6 +52,58 @@ func unpackEights(out []int32, src []byte, width uint) (done int, highest uint32
 	return 8 * eights, unpackAVX2(&out[0], &src[0], eights, width, &layouts[width])
 }
 
+// readShortRuns reads whole runs that have a header of one byte, for as long as it can do so quickly.
+// It returns how many numbers they had, and the highest. It may write over the rest of out.
+func (r *Runs) readShortRuns(out []int32) (done int, highest uint32) {
+	if !hasAVX2 || r.width == 0 || r.width > widest {
+		return 0, 0
+	}
+	done, used, highest := runsAVX2(out, r.data, r.width, &layouts[r.width])
+	r.data = r.data[used:]
+	return done, highest
+}
+
+// sources lists, for each byte of marks for missing values, the value that each of eight places takes.
+var sources = func() (all [256][8]byte) {
+	for mask := range all {
+		n := 0
+		for bit := range 8 {
+			all[mask][bit] = byte(n)
+			n += ^mask >> bit & 1
+		}
+	}
+	return all
+}()
+
+// spreadable returns how many of the first of n places spreadEights can fill.
+func spreadable(n int) int {
+	if !hasAVX2 {
+		return 0
+	}
+	return n &^ 7
+}
+
+// spreadEights fills all places of values out of the first left of them.
+func spreadEights[T Entry](values []T, left int, missing []bool, filler T) {
+	if len(values) == 0 {
+		return
+	}
+	if code, narrow := any(filler).(int32); narrow {
+		spreadAVX2(&View[int32](values)[0], left, &missing[0], len(values), code, &sources)
+		return
+	}
+	spreadWideAVX2(&View[int64](values)[0], left, &missing[0], len(values), View[int64]([]T{filler})[0], &sources)
+}
+
+// clampEights lowers as many of the first codes as it can do quickly, and returns their count.
+func clampEights(codes []int32, highest int32) int {
+	if !hasAVX2 || len(codes) < 8 {
+		return 0
+	}
+	clampAVX2(&codes[0], len(codes)/8, highest)
+	return len(codes) &^ 7
+}
+
 // selectEights looks at as many of the first codes as it can do quickly, and returns their count and that of the places listed.
 func (s *CodeSet) selectEights(out, codes []int32) (done, n int) {
 	if !hasAVX2 || len(codes) < 8 {
@@ -108,3 +160,15 @@ func selectAVX2(out, codes *int32, eights int, set []uint32, places *[256][8]byt
 
 //go:noescape
 func widenAVX2(out *int64, words *int32, eights int)
+
+//go:noescape
+func runsAVX2(out []int32, data []byte, width uint, at *layout) (done, used int, highest uint32)
+
+//go:noescape
+func spreadAVX2(values *int32, left int, missing *bool, n int, filler int32, sources *[256][8]byte)
+
+//go:noescape
+func spreadWideAVX2(values *int64, left int, missing *bool, n int, filler int64, sources *[256][8]byte)
+
+//go:noescape
+func clampAVX2(codes *int32, eights int, highest int32)

@@ -6,47 +6,212 @@
 	VMOVD        AX, x; \
 	VPBROADCASTD x, y
 
-// func unpackAVX2(out *int32, src *byte, eights int, width uint, at *layout) uint32
-//
+// LAYOUT prepares for numbers of CX bits, whose layout is at AX.
 // DX is the offset of the second four numbers. Y1 picks bytes, Y2 shifts, Y3 masks, Y4 has the highest.
+#define LAYOUT \
+	VMOVDQU layout_bytes(AX), Y1; \
+	VMOVDQU layout_shifts(AX), Y2; \
+	MOVL    $1, AX; \
+	SHLL    CX, AX; \
+	DECL    AX; \
+	SPLAT(X3, Y3); \
+	VPXOR   Y4, Y4, Y4; \
+	MOVQ    CX, DX; \
+	SHRQ    $1, DX
+
+// UNPACK takes eight numbers from SI to DI, and moves both on.
+#define UNPACK \
+	VMOVDQU     (SI), X0; \
+	VINSERTI128 $1, (SI)(DX*1), Y0, Y0; \
+	VPSHUFB     Y1, Y0, Y0; \
+	VPSRLVD     Y2, Y0, Y0; \
+	VPAND       Y3, Y0, Y0; \
+	VPMAXUD     Y0, Y4, Y4; \
+	VMOVDQU     Y0, (DI); \
+	ADDQ        CX, SI; \
+	ADDQ        $32, DI
+
+// HIGHEST puts the highest number of Y4 into AX.
+#define HIGHEST \
+	VEXTRACTI128 $1, Y4, X0; \
+	VPMAXUD      X0, X4, X4; \
+	VPSHUFD      $0x4e, X4, X0; \
+	VPMAXUD      X0, X4, X4; \
+	VPSHUFD      $0xb1, X4, X0; \
+	VPMAXUD      X0, X4, X4; \
+	VMOVD        X4, AX
+
+// func unpackAVX2(out *int32, src *byte, eights int, width uint, at *layout) uint32
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-44
 	MOVQ    out+0(FP), DI
 	MOVQ    src+8(FP), SI
 	MOVQ    eights+16(FP), BX
 	MOVQ    width+24(FP), CX
 	MOVQ    at+32(FP), AX
-	VMOVDQU layout_bytes(AX), Y1
-	VMOVDQU layout_shifts(AX), Y2
-	MOVL    $1, AX
-	SHLL    CX, AX
-	DECL    AX
-	SPLAT(X3, Y3)
-	VPXOR   Y4, Y4, Y4
-	MOVQ    CX, DX
-	SHRQ    $1, DX
+	LAYOUT
 	PCALIGN $32
 
 loop:
-	VMOVDQU     (SI), X0
-	VINSERTI128 $1, (SI)(DX*1), Y0, Y0
-	VPSHUFB     Y1, Y0, Y0
-	VPSRLVD     Y2, Y0, Y0
-	VPAND       Y3, Y0, Y0
-	VPMAXUD     Y0, Y4, Y4
-	VMOVDQU     Y0, (DI)
-	ADDQ        CX, SI
-	ADDQ        $32, DI
-	DECQ        BX
-	JNZ         loop
+	UNPACK
+	DECQ BX
+	JNZ  loop
 
-	VEXTRACTI128 $1, Y4, X0
-	VPMAXUD      X0, X4, X4
-	VPSHUFD      $0x4e, X4, X0
-	VPMAXUD      X0, X4, X4
-	VPSHUFD      $0xb1, X4, X0
-	VPMAXUD      X0, X4, X4
-	VMOVD        X4, AX
-	MOVL         AX, ret+40(FP)
+	HIGHEST
+	MOVL AX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func runsAVX2(out []int32, data []byte, width uint, at *layout) (done, used int, highest uint32)
+//
+// R8 is the end of out, and R9 is 40 bytes before that of data, since loads reach past a run.
+// A repeated number has R10 bytes, which R11 masks. BX is the count in a header.
+TEXT ·runsAVX2(SB), NOSPLIT, $0-84
+	MOVQ width+48(FP), CX
+	LEAQ 7(CX), R10
+	SHRQ $3, R10
+	LEAQ (R10*8), CX
+	MOVL $1, R11
+	SHLQ CX, R11
+	DECQ R11
+	MOVQ width+48(FP), CX
+	MOVQ at+56(FP), AX
+	LAYOUT
+	MOVQ out_base+0(FP), DI
+	MOVQ out_len+8(FP), R8
+	LEAQ (DI)(R8*4), R8
+	MOVQ data_base+24(FP), SI
+	MOVQ data_len+32(FP), R9
+	LEAQ -40(SI)(R9*1), R9
+
+run:
+	CMPQ    SI, R9
+	JGT     done
+	MOVBQZX (SI), BX
+	LEAQ    -2(BX), AX
+	CMPQ    AX, $126
+	JAE     done           // an empty run, or a longer header
+	SHRQ    $1, BX
+	JCS     packed
+
+	// Writing all that the longest such run has saves a branch that would be mispredicted.
+	LEAQ    256(DI), AX
+	CMPQ    AX, R8
+	JHI     done
+	MOVL    1(SI), AX
+	ANDL    R11, AX
+	SPLAT(X0, Y0)
+	VPMAXUD Y0, Y4, Y4
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y0, 32(DI)
+	VMOVDQU Y0, 64(DI)
+	VMOVDQU Y0, 96(DI)
+	VMOVDQU Y0, 128(DI)
+	VMOVDQU Y0, 160(DI)
+	VMOVDQU Y0, 192(DI)
+	VMOVDQU Y0, 224(DI)
+	LEAQ    (DI)(BX*4), DI
+	LEAQ    1(SI)(R10*1), SI
+	JMP     run
+
+packed:
+	MOVQ  BX, AX
+	SHLQ  $5, AX
+	ADDQ  DI, AX
+	CMPQ  AX, R8
+	JHI   done
+	MOVQ  BX, AX
+	IMULQ CX, AX
+	ADDQ  SI, AX
+	CMPQ  AX, R9
+	JGT   done
+	INCQ  SI
+
+eight:
+	UNPACK
+	DECQ BX
+	JNZ  eight
+	JMP  run
+
+done:
+	SUBQ out_base+0(FP), DI
+	SHRQ $2, DI
+	MOVQ DI, done+64(FP)
+	SUBQ data_base+24(FP), SI
+	MOVQ SI, used+72(FP)
+	HIGHEST
+	MOVL AX, highest+80(FP)
+	VZEROUPPER
+	RET
+
+// func spreadAVX2(values *int32, left int, missing *bool, n int, filler int32, sources *[256][8]byte)
+//
+// It goes from the end, so it writes over no value that it has yet to read. Y1 has the signs of the missing places.
+TEXT ·spreadAVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), DI
+	MOVQ left+8(FP), DX
+	MOVQ missing+16(FP), SI
+	MOVQ n+24(FP), BX
+	MOVQ sources+40(FP), R8
+	MOVL filler+32(FP), AX
+	SPLAT(X3, Y3)
+
+loop:
+	VPMOVZXBD -8(SI)(BX*1), Y1
+	VPSLLD    $31, Y1, Y1
+	VMOVMSKPS Y1, AX
+	VPMOVZXBD (R8)(AX*8), Y2
+	POPCNTL   AX, AX
+	LEAQ      -8(DX)(AX*1), DX
+	VPERMD    (DI)(DX*4), Y2, Y0
+	VBLENDVPS Y1, Y3, Y0, Y0
+	VMOVDQU   Y0, -32(DI)(BX*4)
+	SUBQ      $8, BX
+	JNZ       loop
+	VZEROUPPER
+	RET
+
+// func spreadWideAVX2(values *int64, left int, missing *bool, n int, filler int64, sources *[256][8]byte)
+//
+// It is spreadAVX2 for four values at a time, each of which counts as two that are both missing or both not.
+TEXT ·spreadWideAVX2(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), DI
+	MOVQ         left+8(FP), DX
+	MOVQ         missing+16(FP), SI
+	MOVQ         n+24(FP), BX
+	MOVQ         sources+40(FP), R8
+	VPBROADCASTQ filler+32(FP), Y3
+	ADDQ         DX, DX
+
+loop:
+	VMOVD      -4(SI)(BX*1), X1
+	VPUNPCKLBW X1, X1, X1
+	VPMOVZXBD  X1, Y1
+	VPSLLD     $31, Y1, Y1
+	VMOVMSKPS  Y1, AX
+	VPMOVZXBD  (R8)(AX*8), Y2
+	POPCNTL    AX, AX
+	LEAQ       -8(DX)(AX*1), DX
+	VPERMD     (DI)(DX*4), Y2, Y0
+	VBLENDVPS  Y1, Y3, Y0, Y0
+	VMOVDQU    Y0, -32(DI)(BX*8)
+	SUBQ       $4, BX
+	JNZ        loop
+	VZEROUPPER
+	RET
+
+// func clampAVX2(codes *int32, eights int, highest int32)
+TEXT ·clampAVX2(SB), NOSPLIT, $0-20
+	MOVQ codes+0(FP), DI
+	MOVQ eights+8(FP), BX
+	MOVL highest+16(FP), AX
+	SPLAT(X1, Y1)
+
+loop:
+	VPMINSD (DI), Y1, Y0
+	VMOVDQU Y0, (DI)
+	ADDQ    $32, DI
+	DECQ    BX
+	JNZ     loop
 	VZEROUPPER
 	RET
 

@@ -2,7 +2,7 @@ package page
 
 import "unsafe"
 
-type number interface{ byte | Entry }
+type number interface{ bool | byte | uint64 | Entry }
 
 // View returns the memory of s as numbers of another type. Parquet is little-endian,
 // as is every platform that Sluice runs on, and none of them needs numbers aligned.
