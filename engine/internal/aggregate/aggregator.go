@@ -91,7 +91,7 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 		return w.fillShards()
 	}
 	take(b)
-	const cachedGroups = 1 << 17
+	const cachedGroups = 1<<17 - column.BatchRows // the next batch would double its slots
 	groups, size := int64(w.table.groups.Len()), w.table.size()
 	// Past the cache, a table that merges few of its rows is slower than dividing them by hash first.
 	slow := groups > cachedGroups && groups > w.table.taken/3 && !w.table.groups.Local()
@@ -123,6 +123,7 @@ func (a *Aggregator) Export(emit func(*column.Batch) error) error {
 		if err := w.table.export(emit); err != nil {
 			return err
 		}
+		w.table = nil
 		w.account.Release()
 	}
 	defer a.partitions.close()
@@ -154,30 +155,30 @@ func (a *Aggregator) Finish(parallelism int) (column.Stream, error) {
 	if len(writers) == 0 {
 		writers = []*writer{a.newWriter(false)}
 	}
-	t, err := a.combine(writers, parallelism)
+	writers, err := a.combine(writers, parallelism)
 	if err != nil {
 		return nil, err
 	}
-	err = a.space.Parallel(parallelism, len(t.bags), func(i int) error {
-		return t.bags[i].seal(a.space, max(parallelism/len(t.bags), 1))
-	})
-	if err != nil {
-		return nil, err
+	all := column.StreamOf()
+	for _, w := range writers {
+		stream, err := w.results(parallelism)
+		if err != nil {
+			return nil, err
+		}
+		all = all.Then(stream)
 	}
-	const partRows = 2 * column.BatchRows
-	groups := t.groups.Len()
-	stream := column.Parts((groups+partRows-1)/partRows, func(part int, emit func(*column.Batch) error) error {
-		return t.results(part*partRows, min((part+1)*partRows, groups), emit)
-	})
-	account := writers[0].account
-	account.Force(t.size())
-	return stream.Then(func() (column.Part, error) { account.Release(); return nil, nil }), nil
+	return all, nil
 }
 
-// combine merges the workers' tables in pairs until one is left.
-func (a *Aggregator) combine(writers []*writer, parallelism int) (*table, error) {
+// combine merges the workers' tables in pairs. It leaves one or two, which have no group in common.
+func (a *Aggregator) combine(writers []*writer, parallelism int) ([]*writer, error) {
+	const fewGroups = 4 * column.BatchRows
 	slices.SortStableFunc(writers, func(x, y *writer) int { return y.table.groups.Len() - x.table.groups.Len() })
 	for len(writers) > 1 {
+		// Moving the other groups too would take the most time and memory in the last step, which has one thread.
+		if last := writers[1].table; len(writers) == 2 && len(last.bags) == 0 && last.groups.Len() > fewGroups {
+			return writers, writers[0].table.absorbCommon(last, a.space.Err)
+		}
 		half := (len(writers) + 1) / 2
 		err := a.space.Parallel(parallelism, len(writers)-half, func(i int) error {
 			into, from := writers[i], writers[half+i]
@@ -189,9 +190,23 @@ func (a *Aggregator) combine(writers []*writer, parallelism int) (*table, error)
 		}
 		writers = writers[:half]
 	}
-	t := writers[0].table
-	writers[0].table = nil
-	return t, nil
+	return writers, nil
+}
+
+// results returns the output of the writer's table, which it takes away.
+func (w *writer) results(parallelism int) (column.Stream, error) {
+	t := w.table
+	w.table = nil
+	err := w.space.Parallel(parallelism, len(t.bags), func(i int) error {
+		return t.bags[i].seal(w.space, max(parallelism/len(t.bags), 1))
+	})
+	const partRows = 2 * column.BatchRows
+	groups := t.groups.Len()
+	stream := column.Parts((groups+partRows-1)/partRows, func(part int, emit func(*column.Batch) error) error {
+		return t.results(part*partRows, min((part+1)*partRows, groups), emit)
+	})
+	w.account.Force(t.size())
+	return stream.Then(func() (column.Part, error) { w.account.Release(); return nil, nil }), err
 }
 
 // Close removes the aggregator's files before its space is closed.

@@ -204,6 +204,7 @@ func (s *moments) addProduct(halves []exact, a, b int64, exp int32) {
 
 func (s *moments) export(groups []int32) []*column.Vector {
 	out := column.New(column.BytesType, len(groups))
+	out.Data = make([]byte, 0, (2+20*s.width)*len(groups))
 	var encoded []byte
 	for _, g := range groups {
 		encoded = binary.AppendVarint(encoded[:0], s.counts.of[g])

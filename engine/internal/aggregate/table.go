@@ -16,7 +16,8 @@ type table struct {
 	states []state
 	bags   []*bag // those among the states
 	ids    []int32
-	taken  int64 // rows so far
+	taken  int64  // rows so far
+	moved  []bool // by group, if not nil: whether another table has absorbed it
 }
 
 func (l *layout) newTable() *table { return l.tableOf(key.NewTable(l.rows[:l.keys])) }
@@ -93,6 +94,29 @@ func (t *table) absorb(other *table, stop func() error) error {
 	return err
 }
 
+// absorbCommon merges only the groups that both tables have, and leaves the other table the rest. Neither may have bags.
+func (t *table) absorbCommon(other *table, stop func() error) error {
+	other.moved = make([]bool, other.groups.Len())
+	finder := t.groups.Finder()
+	var found, from, to []int32
+	for first := 0; first < len(other.moved); first += column.BatchRows {
+		found = finder.Find(other.groups.Keys().Slice(first, min(first+column.BatchRows, len(other.moved))), found)
+		from, to = from[:0], to[:0]
+		for i, g := range found {
+			if g >= 0 {
+				from, to, other.moved[first+i] = append(from, int32(first+i)), append(to, g), true
+			}
+		}
+		for k := 0; k < len(t.states) && len(from) > 0; k++ {
+			t.states[k].merge(other.states[k].export(from), to)
+		}
+		if err := stop(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // exportGroups is export without the values of bags.
 func (t *table) exportGroups(emit func(*column.Batch) error) error {
 	all := column.Sequence(t.groups.Len())
@@ -137,10 +161,15 @@ func (t *table) export(emit func(*column.Batch) error) error {
 // results passes on the output rows of the groups from to to. The bags must have been sealed.
 func (t *table) results(from, to int, emit func(*column.Batch) error) error {
 	groups := make([]int32, 0, column.BatchRows)
-	for ; from < to; from += len(groups) {
-		groups = groups[:min(to-from, cap(groups))]
-		for k := range groups {
-			groups[k] = int32(from + k)
+	for ; from < to; from += column.BatchRows {
+		groups = groups[:0]
+		for g := from; g < min(from+column.BatchRows, to); g++ {
+			if t.moved == nil || !t.moved[g] {
+				groups = append(groups, int32(g))
+			}
+		}
+		if len(groups) == 0 {
+			continue
 		}
 		b := &column.Batch{Len: len(groups), Cols: make([]*column.Vector, len(t.outputs))}
 		for c := range t.outputs {
@@ -156,11 +185,15 @@ func (t *table) results(from, to int, emit func(*column.Batch) error) error {
 	return nil
 }
 
-// output returns one column of the output for consecutive groups.
+// output returns one column of the output for ascending groups.
 func (t *table) output(c int, groups []int32) (*column.Vector, error) {
 	out := t.outputs[c]
 	if out.need < 0 {
-		return t.groups.Keys().Cols[c].Slice(int(groups[0]), int(groups[0])+len(groups)), nil
+		keys, first, last := t.groups.Keys().Cols[c], int(groups[0]), int(groups[len(groups)-1])
+		if last-first+1 == len(groups) {
+			return keys.Slice(first, last+1), nil
+		}
+		return keys.Take(groups), nil
 	}
 	v, err := t.states[out.need].result(out.call, groups)
 	if failed, is := errors.AsType[*ResultError](err); is {

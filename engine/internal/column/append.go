@@ -205,7 +205,7 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	}
 	switch {
 	case src.Null != nil && v.Null == nil:
-		v.Null = appendTaken(make([]bool, v.Len, v.Len+len(rows)), src.Null, rows)
+		v.Null = appendTaken(make([]bool, v.Len, max(v.Len+len(rows), cap(v.Ints), cap(v.Floats), cap(v.Spans))), src.Null, rows)
 	case src.Null != nil:
 		v.Null = appendTaken(v.Null, src.Null, rows)
 	case v.Null != nil:

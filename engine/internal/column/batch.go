@@ -146,12 +146,12 @@ func (b *Batch) Used() (size int64) {
 	return size
 }
 
-// Like returns an empty batch with room for a little more than b holds.
-func (b *Batch) Like() *Batch {
+// Like returns an empty batch with room for so many rows like those of b.
+func (b *Batch) Like(rows int) *Batch {
 	return b.each(0, func(v *Vector) *Vector {
-		like := New(v.Type, max(b.Len, min(b.Len+b.Len/16, BatchRows)))
-		if len(v.Data) > 0 {
-			like.Data = make([]byte, 0, len(v.Data)+len(v.Data)/8)
+		like := New(v.Type, rows)
+		if text := len(v.Data) * rows / max(b.Len, 1); text > 0 {
+			like.Data = make([]byte, 0, text+text/16+4*shortText)
 		}
 		return like
 	})

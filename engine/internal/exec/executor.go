@@ -217,6 +217,8 @@ type attempt struct {
 	supersteps int
 	caches     []filledCache
 
+	readers, timesRead map[*plan.Node]int // of each Share; the former is nil if that is not known
+
 	mu           sync.Mutex
 	accumulators task.Accumulators
 	notices      []string
@@ -230,6 +232,7 @@ func (a *attempt) planAndRun(ctx context.Context, number int, failure string) er
 		return err
 	}
 	a.plan, a.figures = p, a.job.Begin(number, failure, p.Nodes())
+	a.readers, a.timesRead = countReaders(p), map[*plan.Node]int{}
 	return a.run(ctx)
 }
 

@@ -30,6 +30,9 @@ type segment struct {
 	replays    bool // whether its rows have been counted already, or will be
 	transforms []*transform
 	over       func(error) // if not nil, hears how the segment went
+
+	// deferred, if not nil, stands in for open. It gives a whole flow when the segment's turn comes.
+	deferred func() (flow, error)
 }
 
 // A transform is one node's work on each batch.
@@ -45,11 +48,11 @@ type transform struct {
 	satisfied func() bool // if not nil, says that it takes no more rows
 }
 
-// then returns f followed by a transform.
-func (f flow) then(tr *transform) flow {
+// then returns f followed by more transforms.
+func (f flow) then(more ...*transform) flow {
 	f.segments = slices.Clone(f.segments)
 	for i := range f.segments {
-		f.segments[i].transforms = append(slices.Clip(f.segments[i].transforms), tr)
+		f.segments[i].transforms = append(slices.Clip(f.segments[i].transforms), more...)
 	}
 	return f
 }
@@ -83,7 +86,7 @@ func (a *attempt) newScope(ctx context.Context, l *loop) *scope {
 	}
 }
 
-// flowOf returns the rows of n. It runs now whatever must see all its input first.
+// flowOf returns the rows of n. It runs now whatever must see all its input first, unless a union defers that.
 func (s *scope) flowOf(n *plan.Node) (flow, error) {
 	if s.loop != nil && n.Loop == 0 {
 		return s.loop.outer.flowOf(n)
@@ -117,8 +120,18 @@ func picking(n *plan.Node, have []expr.ID) *transform {
 // drain runs f into a last transform.
 func (s *scope) drain(f flow, end *transform) error {
 	chunks := int64(0)
-	for _, seg := range f.segments {
+	for waiting := slices.Clone(f.segments); len(waiting) > 0; {
+		seg := waiting[0]
+		waiting[0], waiting = segment{}, waiting[1:] // so that what it holds can be collected
 		if slices.ContainsFunc(seg.transforms, func(tr *transform) bool { return tr.satisfied != nil && tr.satisfied() }) {
+			continue
+		}
+		if seg.deferred != nil {
+			inner, err := seg.deferred()
+			if err != nil {
+				return err
+			}
+			waiting = slices.Concat(inner.then(seg.transforms...).segments, waiting)
 			continue
 		}
 		n, err := s.runSegment(seg, end, chunks)

@@ -119,6 +119,13 @@ func (s *scope) Window(n *plan.Node, op plan.Window) (plan.Rows, error) {
 	if err != nil {
 		return nil, within(n, err)
 	}
-	rows, err := s.through(n, &l, windows)
+	newWriter := windows.Writer
+	if op.Top > 0 {
+		newWriter = func() column.Writer { return windows.TopWriter(int(op.Top)) }
+	}
+	if err := s.drainInto(n, 0, &l, newWriter); err != nil {
+		return nil, err
+	}
+	rows, err := s.finish(n, windows.Finish)
 	return output(n, rows, append(idsOf(l.Refs), plan.IDs(plan.ResultsOf(op.Calls))...)), err
 }

@@ -171,17 +171,16 @@ func (s *scope) Expand(n *plan.Node, op plan.Expand) (plan.Rows, error) {
 	})
 }
 
+// Union starts on each input only when the one before has ended, so that they do not hold their memory together.
 func (s *scope) Union(n *plan.Node, op plan.Union) (plan.Rows, error) {
 	var all flow
 	own := places(plan.IDs(n.Columns), plan.IDs(op.Columns))
 	for i, in := range n.Inputs {
-		f, err := s.flowOf(in)
-		if err != nil {
-			return nil, err
-		}
 		from := placesIn(in, op.From[i])
-		f = f.then(eachBatch(n, func(b *column.Batch) *column.Batch { return b.Pick(from).Pick(own) }))
-		all.segments = append(all.segments, f.segments...)
+		all.segments = append(all.segments, segment{
+			deferred:   func() (flow, error) { return s.flowOf(in) },
+			transforms: []*transform{eachBatch(n, func(b *column.Batch) *column.Batch { return b.Pick(from).Pick(own) })},
+		})
 	}
 	return all, nil
 }

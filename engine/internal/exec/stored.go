@@ -84,11 +84,13 @@ func (r *stored) count() (rows int64) {
 }
 
 // stream gives the rows, with a part for each partition if they have any.
-func (r *stored) stream() column.Stream {
+func (r *stored) stream() column.Stream { return r.streamBy((*spill.Buffer).Stream) }
+
+func (r *stored) streamBy(read func(*spill.Buffer) column.Stream) column.Stream {
 	if !r.partitioned {
-		return r.buffers[0].Stream()
+		return read(r.buffers[0])
 	}
-	return column.Parts(len(r.buffers), func(i int, emit push) error { return r.buffers[i].Stream().Each(emit) })
+	return column.Parts(len(r.buffers), func(i int, emit push) error { return read(r.buffers[i]).Each(emit) })
 }
 
 // flow reads again rows that were counted as n's when they were stored.
@@ -106,7 +108,31 @@ func (s *scope) Share(n *plan.Node, op plan.Share) (plan.Rows, error) {
 		}
 		s.shared[n] = rows
 	}
-	return output(n, s.shared[n].stream(), plan.IDs(in.Columns)), nil
+	rows := s.shared[n]
+	at := places(plan.IDs(n.Columns), plan.IDs(in.Columns))
+	return streamFlow(n, func() (column.Stream, error) {
+		s.timesRead[n]++
+		read := (*spill.Buffer).Stream
+		if s.timesRead[n] == s.readers[n] { // segments run one at a time, so the others have ended
+			read = (*spill.Buffer).Drain
+		}
+		return rows.streamBy(read).Map(func(b *column.Batch) *column.Batch { return b.Pick(at) }), nil
+	}), nil
+}
+
+// countReaders returns how often each Share will be read, if every node of the plan runs at most once.
+func countReaders(p *plan.Plan) map[*plan.Node]int {
+	readers := map[*plan.Node]int{}
+	for _, n := range p.Nodes() {
+		share, _ := n.Op.(plan.Share)
+		if _, loops := n.Op.(plan.Iterate); loops || share.Again {
+			return nil
+		}
+		for _, in := range n.Inputs {
+			readers[in]++
+		}
+	}
+	return readers
 }
 
 func (s *scope) Reuse(n *plan.Node, op plan.Reuse) (plan.Rows, error) {

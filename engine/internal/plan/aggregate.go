@@ -223,6 +223,8 @@ type Window struct {
 	Keys  []*expr.Expr
 	Order []Order
 	Calls []Call
+	// Top, if positive, says that its one call is a rank, and that a filter above it drops the rows whose rank is beyond that.
+	Top int64
 }
 
 // Label implements [Op].

@@ -101,6 +101,10 @@ func notesOn(n *Node) (notes []string) {
 		if op.Limit > 0 {
 			notes = append(notes, fmt.Sprint("top ", op.Limit))
 		}
+	case Window:
+		if op.Top > 0 {
+			notes = append(notes, fmt.Sprint("top ", op.Top))
+		}
 	case Join:
 		holds := "holds the "
 		if len(op.Keys) > 0 {

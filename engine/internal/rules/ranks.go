@@ -6,7 +6,7 @@ import (
 	"github.com/sluice/sluice/engine/internal/plan"
 )
 
-// keepTopRanks spares a window the rows that a filter on its row numbers would drop. Only the
+// keepTopRanks spares a window the rows that a filter on its ranks would drop. Only the
 // first few of each group are kept as the rows go by, so the others are neither held nor sorted.
 func keepTopRanks(p *plan.Plan) {
 	p.MarkSeen()
@@ -17,16 +17,22 @@ func keepTopRanks(p *plan.Plan) {
 		}
 		window := n.Inputs[0]
 		op, _ := window.Op.(plan.Window)
-		if len(op.Calls) != 1 || op.Calls[0].Func != "row_number" || window.Configured() || n.HasEffects() {
+		if len(op.Calls) != 1 || window.Configured() || n.HasEffects() {
 			continue
 		}
-		if top := highestRank(filter.Condition, op.Calls[0].Column.ID); top > 0 {
+		top := highestRank(filter.Condition, op.Calls[0].Column.ID)
+		switch function := op.Calls[0].Func; {
+		case top <= 0:
+		case function == "row_number":
 			window.Inputs[0] = firstOfEachGroup(p, window, op, top)
+		case (function == "rank" || function == "dense_rank") && len(op.Order) > 0: // ties may give any number of rows these
+			op.Top = top
+			window.Op = op
 		}
 	}
 }
 
-// highestRank returns the highest row number that a condition keeps, or 0 if that is not small.
+// highestRank returns the highest rank that a condition keeps, or 0 if that is not small.
 func highestRank(condition *expr.Expr, number expr.ID) int64 {
 	const small = 1000
 	for _, c := range expr.Conjuncts(condition) {

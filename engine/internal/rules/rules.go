@@ -30,6 +30,7 @@ var All = []Rule{
 	{Name: "filters", Apply: pushFilters},
 	{Name: "columns", Apply: (*plan.Plan).Prune},
 	{Name: "idle", Apply: dropIdle},
+	{Name: "anti joins", Apply: findAntiJoins},
 	{Name: "repeats", Apply: shareRepeats},
 	{Name: "ranks", Apply: keepTopRanks},
 	{Name: "join order", Apply: orderJoins},

@@ -8,9 +8,14 @@ import (
 )
 
 // flattenUnions makes one union of a union of unions, as a loop of Go's builds them.
+// If it is followed by a Distinct, it also does without those of its inputs that would drop no other rows.
 func flattenUnions(p *plan.Plan) {
 	absorbed := map[*plan.Node]bool{}
+	distinctBy := map[*plan.Node][]*expr.Expr{} // the keys of the Distinct that reads a node
 	for _, n := range slices.Backward(p.Nodes()) {
+		if op, is := n.Op.(plan.Distinct); is {
+			distinctBy[n.Inputs[0]] = op.Keys
+		}
 		op, unites := n.Op.(plan.Union)
 		if !unites || absorbed[n] {
 			continue
@@ -18,6 +23,12 @@ func flattenUnions(p *plan.Plan) {
 		flat, inputs := plan.Union{Columns: op.Columns}, []*plan.Node(nil)
 		var add func(in *plan.Node, from []*expr.Expr)
 		add = func(in *plan.Node, from []*expr.Expr) {
+			if distinct, is := in.Op.(plan.Distinct); is && distinctBy[n] != nil && !in.Configured() {
+				laterKeys := substituteAll(distinctBy[n], op.Columns, from)
+				if plan.Uses(laterKeys...).Within(plan.Uses(distinct.Keys...)) {
+					in = in.Inputs[0]
+				}
+			}
 			inner, unites := in.Op.(plan.Union)
 			if !unites || in.Configured() {
 				flat.From, inputs = append(flat.From, from), append(inputs, in)

@@ -57,6 +57,7 @@ type run struct {
 }
 
 const (
+	minRunBytes  = 2 << 20
 	maxRunBytes  = 24 << 20
 	maxTopRows   = 1 << 16
 	sortingBytes = 36 // for each row, in key.Sorter
@@ -71,6 +72,7 @@ type writer struct {
 	rows     []int32
 	words    []uint64
 	runs     []*run
+	flushed  int64 // the size of their rows
 }
 
 // Writer returns a writer for one goroutine.
@@ -98,7 +100,9 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	}
 	size := w.buffered.Used() + sortingBytes*int64(w.buffered.Len)
 	w.account.Force(size)
-	if size >= min(w.space.Quota(), maxRunBytes) {
+	// Runs get longer as they go on, so that the memory for sorting one stays small beside the rows.
+	if size >= min(w.space.Quota(), max(w.flushed/8, minRunBytes), maxRunBytes) {
+		w.flushed += size
 		return w.flush()
 	}
 	return nil

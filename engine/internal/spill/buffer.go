@@ -125,12 +125,20 @@ func (b *Buffer) Finish(int) (column.Stream, error) {
 func (b *Buffer) Rows() int64 { return b.rows }
 
 // Stream reads the rows, also after the context of the buffer's space has ended.
-func (b *Buffer) Stream() column.Stream {
+func (b *Buffer) Stream() column.Stream { return b.stream(false) }
+
+// Drain is the last [Buffer.Stream]. It frees the rows as it goes.
+func (b *Buffer) Drain() column.Stream { return b.stream(true) }
+
+func (b *Buffer) stream(frees bool) column.Stream {
 	const blocksPerPart = 4
 	parts := slices.Collect(slices.Chunk(b.blocks, blocksPerPart))
 	return column.Parts(len(parts), func(i int, emit func(*column.Batch) error) error {
 		for _, block := range parts[i] {
 			batch, err := block.Load()
+			if frees {
+				block.Free()
+			}
 			if err == nil {
 				err = emit(batch)
 			}

@@ -39,6 +39,8 @@ type PartitionWriter struct {
 	open    [Fanout]*column.Batch
 	blocks  [Fanout][]*Block
 	stored  [Fanout]int64 // the rows of those
+	room    [Fanout]int   // the rows that each open batch is made for
+	added   int64
 }
 
 // Writer returns a new writer.
@@ -54,25 +56,57 @@ func (w *PartitionWriter) Add(b *column.Batch) error {
 		rows := &w.rows[h>>shift%Fanout]
 		*rows = append(*rows, int32(i))
 	}
-	blockSize, held := min(max(w.to.store.space.Quota()/Fanout/2, 8<<10), 256<<10), int64(0)
+	w.added += int64(b.Len)
+	held := int64(0)
 	for part, rows := range w.rows {
-		open := w.open[part]
-		if len(rows) > 0 {
-			if open == nil {
-				w.open[part] = column.NewBatch(w.to.schema, 0)
-			} else if open.Used() >= blockSize || open.Len+len(rows) > column.BatchRows {
-				if err := w.flush(part, true); err != nil {
-					return err
-				}
-			}
-			w.open[part].AppendRows(b, rows)
-			w.rows[part] = rows[:0]
+		if err := w.append(part, b, rows); err != nil {
+			return err
 		}
-		if open != nil {
+		w.rows[part] = rows[:0]
+		if w.open[part] != nil {
 			held += w.open[part].Size()
 		}
 	}
 	w.account.Force(held)
+	return nil
+}
+
+// append copies rows of b to one partition.
+func (w *PartitionWriter) append(part int, b *column.Batch, rows []int32) error {
+	blockSize := min(max(w.to.store.space.Quota()/Fanout/2, 8<<10), 256<<10)
+	for len(rows) > 0 {
+		if open := w.open[part]; open == nil {
+			w.open[part], w.room[part] = column.NewBatch(w.to.schema, 0), leastBlockRows
+		} else if open.Len == w.room[part] || open.Used() >= blockSize {
+			if err := w.next(part, blockSize); err != nil {
+				return err
+			}
+		}
+		fitting := min(len(rows), w.room[part]-w.open[part].Len)
+		w.open[part].AppendRows(b, rows[:fitting])
+		rows = rows[fitting:]
+	}
+	return nil
+}
+
+const leastBlockRows = 256
+
+// next stores the open batch of a partition, and opens another. Each has its full size from the start, and
+// they get longer as the rows go on: so none is copied to grow, and little of the last one is left empty.
+func (w *PartitionWriter) next(part int, blockSize int64) error {
+	full := w.open[part]
+	block, err := w.flush(part)
+	if err != nil {
+		return err
+	}
+	fitting := blockSize * int64(full.Len) / max(full.Used(), 1)
+	w.room[part] = int(min(max(w.added/Fanout/2, leastBlockRows), max(fitting, 1), column.BatchRows))
+	if block.OnDisk() && w.room[part] <= full.Len {
+		full.Reset()
+		w.open[part] = full
+	} else {
+		w.open[part] = full.Like(w.room[part])
+	}
 	return nil
 }
 
@@ -86,33 +120,25 @@ func (w *PartitionWriter) Withdraw(part int) []*Block {
 	return blocks
 }
 
-// flush stores the rows of one partition. more says that as many again are likely to follow.
-func (w *PartitionWriter) flush(part int, more bool) error {
-	if w.open[part] == nil || w.open[part].Len == 0 {
-		return nil
-	}
-	b := w.open[part]
-	block, err := w.to.store.Put(b)
+// flush stores the open batch of one partition.
+func (w *PartitionWriter) flush(part int) (*Block, error) {
+	block, err := w.to.store.Put(w.open[part])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	w.blocks[part], w.open[part] = append(w.blocks[part], block), nil
 	w.stored[part] += int64(block.Rows)
-	if more && block.OnDisk() {
-		b.Reset()
-		w.open[part] = b
-	} else if more {
-		w.open[part] = b.Like()
-	}
-	return nil
+	return block, nil
 }
 
 // Finish ends the input.
 func (p *Partitions) Finish() error {
 	for _, w := range p.writers.Take() {
-		for part := range Fanout {
-			if err := w.flush(part, false); err != nil {
-				return err
+		for part, open := range w.open {
+			if open != nil {
+				if _, err := w.flush(part); err != nil {
+					return err
+				}
 			}
 			p.blocks[part] = append(p.blocks[part], w.blocks[part]...)
 		}

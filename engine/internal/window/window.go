@@ -6,6 +6,7 @@
 // its cost does not grow with the frame.
 //
 //	window.go     the operator
+//	top.go        dropping rows that cannot have a high rank
 //	pages.go      numbered rows
 //	scan.go       where each row stands in its partition
 //	frame.go      frames
