@@ -157,8 +157,12 @@ func (s *scope) drainInto(n *plan.Node, i int, l *plan.Layout, newWriter func() 
 
 // feed runs some columns of a flow into an operator of n.
 func (s *scope) feed(n *plan.Node, in flow, at []int, newWriter func() column.Writer) error {
+	var writers []column.Writer // by worker, for all segments
 	return s.drain(in, &transform{node: n, start: func(w *worker, _ push) push {
-		writer := newWriter()
+		if w.index == len(writers) {
+			writers = append(writers, newWriter())
+		}
+		writer := writers[w.index]
 		add := inPieces(4*column.MaxBatchBytes, func(b *column.Batch) error { return w.add(n, writer, b) })
 		return func(b *column.Batch) error { return add(b.Pick(at)) }
 	}})

@@ -57,6 +57,7 @@ type pool struct {
 // A worker pushes chunks through its own instances of a segment's transforms.
 type worker struct {
 	*pool
+	index  int
 	cursor source.Cursor
 	chunk  int64
 	given  int64 // rows that the chunk has given to the end of the flow
@@ -88,7 +89,7 @@ func (s *scope) runSegment(seg segment, end *transform, firstChunk int64) (int64
 	}
 	work := make([]func(afterFirst func()), workers)
 	for i := range work {
-		w := &worker{pool: p, cursor: reader.NewCursor(), operator: s.figures.Of(seg.node)}
+		w := &worker{pool: p, index: i, cursor: reader.NewCursor(), operator: s.figures.Of(seg.node)}
 		entry := w.connect(seg, transforms, workers)
 		work[i] = func(afterFirst func()) { w.run(entry, afterFirst) }
 	}

@@ -16,11 +16,7 @@ type Table struct {
 	keys  *column.Batch
 	slots []fingerprint
 
-	dense []int32 // id plus one of key base+i; in use while slots is nil
-	base  int64
-	// The range of the keys in dense.
-	low, high int64
-	spread    int64 // the range of the latest batch that had new keys
+	dense dense // in use while slots is nil
 
 	reserved int
 	packs    bool // whether keys of several columns are packed where they fit; the first ones decide
@@ -47,14 +43,14 @@ func (t *Table) Reset() {
 	t.keys.Reset()
 	clear(t.slots)
 	t.memo.axes = nil
-	t.dense, t.low, t.high, t.spread = nil, 0, 0, 0
+	t.dense = dense{}
 }
 
 // Reserve empties the table, and prepares it for about n keys that are spread wide.
 // The keys that it had stay as they are.
 func (t *Table) Reserve(n int) {
 	t.keys = &column.Batch{Cols: slices.Clone(t.keys.Cols)}
-	t.dense, t.low, t.high, t.spread = nil, 0, 0, 0
+	t.dense = dense{}
 	t.memo.axes, t.reserved = nil, n
 	if size := max(minSlots, 1<<bits.Len(uint(2*n-n/8))); size <= len(t.slots) && len(t.slots) <= 2*size {
 		clear(t.slots)
@@ -67,31 +63,31 @@ func (t *Table) Reserve(n int) {
 }
 
 // Local reports whether the table is an array by key, of which a batch touches a short stretch. That is fast at any size.
-func (t *Table) Local() bool { return t.slots == nil && t.spread <= 1<<20 }
+func (t *Table) Local() bool { return t.slots == nil && t.dense.spread <= 1<<20 }
 
 // Len returns the number of keys.
 func (t *Table) Len() int { return t.keys.Len }
 
 // Room returns how many keys to make room for in an array by id that has become too short.
 // Doubling would copy such an array many times over while keys that come at random fill their range.
-func (t *Table) Room() int { return max(t.Len(), t.reserved, min(int(t.spread), 16*t.Len())) }
+func (t *Table) Room() int { return max(t.Len(), t.reserved, min(int(t.dense.spread), 16*t.Len())) }
 
 // Keys returns the keys by id. The batch is the table's own, and grows with it.
 func (t *Table) Keys() *column.Batch { return t.keys }
 
 // Size estimates the table's bytes.
 func (t *Table) Size() int64 {
-	return t.keys.Size() + int64(16*len(t.slots)+4*len(t.dense)+4*cap(t.memo.known))
+	return t.keys.Size() + t.dense.size() + int64(16*len(t.slots)+4*cap(t.memo.known))
 }
 
 // Insert returns the id of each row of keys, in ids if that has room, and adds those that are new.
 func (t *Table) Insert(keys *column.Batch, ids []int32) []int32 {
 	ids = column.Grow(ids[:0], keys.Len)[:keys.Len]
 	if t.slots == nil && keys.Len > 0 {
-		if t.findDense(keys.Cols[0], ids) {
+		if t.dense.find(keys.Cols[0], ids) {
 			return ids
 		}
-		if t.cover(keys.Cols[0]) {
+		if t.dense.cover(keys.Cols[0], t.Len()) {
 			t.insertDense(keys, ids)
 			return ids
 		}
@@ -129,7 +125,7 @@ func (t *Table) Finder() *Finder { return &Finder{table: t} }
 func (f *Finder) Find(keys *column.Batch, ids []int32) []int32 {
 	ids = column.Grow(ids[:0], keys.Len)[:keys.Len]
 	if f.table.slots == nil {
-		f.table.findDense(keys.Cols[0], ids)
+		f.table.dense.find(keys.Cols[0], ids)
 	} else {
 		f.lookUp(keys, ids, false)
 	}
@@ -257,90 +253,17 @@ func (t *Table) grow() {
 	}
 }
 
-// cover widens the dense array to the range of v, and reports false if that is not worth it.
-func (t *Table) cover(v *column.Vector) bool {
-	if slices.Contains(v.Null, true) {
-		return false
-	}
-	low, high := v.Ints[0], v.Ints[0]
-	for _, x := range v.Ints {
-		low, high = min(low, x), max(high, x)
-	}
-	const far = 1 << 61 // keeps the sums below from overflowing
-	if low < -far || high > far {
-		return false
-	}
-	top := t.base + int64(len(t.dense))
-	if t.dense == nil {
-		t.base, top, t.low, t.high = low, low, low, high
-	}
-	t.low, t.high, t.spread = min(t.low, low), max(t.high, high), high-low+1
-	if low >= t.base && high < top {
-		return true
-	}
-	span := t.high - t.low + 1
-	rows := int64(t.Len() + v.Len)
-	if span > max(8*rows, min(1<<20, 1024*rows)) {
-		return false
-	}
-	base := t.base
-	if low < base {
-		base = low - span/4
-	}
-	if high >= top {
-		top = high + 1 + span/2
-	}
-	dense := zeros[int32](int(top - base))
-	copy(dense[t.base-base:], t.dense)
-	t.dense, t.base = dense, base
-	return true
-}
-
-// insertDense adds the keys that were not found.
 func (t *Table) insertDense(keys *column.Batch, ids []int32) {
-	values, dense, base := keys.Cols[0].Ints, t.dense, t.base
-	news, next := t.own.news[:0], int32(t.Len())
-	for i, id := range ids {
-		if id >= 0 {
-			continue
-		}
-		slot := &dense[values[i]-base]
-		if *slot == 0 {
-			next++
-			*slot, news = next, append(news, int32(i))
-		}
-		ids[i] = *slot - 1
+	t.own.news = t.dense.insert(keys.Cols[0].Ints, ids, int32(t.Len()), t.own.news[:0])
+	if v := t.keys.Cols[0]; v.Len+len(t.own.news) > cap(v.Ints) {
+		v.Ints = column.Grow(v.Ints, max(t.Room()-v.Len, len(t.own.news)))
 	}
-	if v := t.keys.Cols[0]; int(next) > cap(v.Ints) {
-		v.Ints = column.Grow(v.Ints, t.Room()-v.Len)
-	}
-	t.keys.AppendRows(keys, news)
-	t.own.news = news
-}
-
-func (t *Table) findDense(v *column.Vector, ids []int32) (all bool) {
-	dense, base, union := t.dense, t.base, int32(0)
-	ids = ids[:len(v.Ints)]
-	for i, x := range v.Ints {
-		id := int32(-1)
-		if at := uint64(x - base); at < uint64(len(dense)) {
-			id = dense[at] - 1
-		}
-		ids[i] = id
-		union |= id
-	}
-	for i, missing := range v.Null {
-		if missing {
-			ids[i], union = -1, -1
-		}
-	}
-	return union >= 0
+	t.keys.AppendRows(keys, t.own.news)
 }
 
 func (t *Table) leaveDense() {
 	keys := t.keys
 	t.keys = &column.Batch{Cols: []*column.Vector{column.New(keys.Cols[0].Type, keys.Len)}}
-	t.low, t.high, t.spread = 0, 0, 0
-	t.dense, t.slots = nil, make([]fingerprint, minSlots)
+	t.dense, t.slots = dense{}, make([]fingerprint, minSlots)
 	t.Insert(keys, nil)
 }
