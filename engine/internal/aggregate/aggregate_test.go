@@ -30,8 +30,7 @@ func TestAggregatesMatchModel(t *testing.T) {
 		if run.Rand.IntN(3) == 0 { // as across a shuffle
 			partial := a
 			a, _ = aggregate.New(run.Space, optest.Schema, keys, specs)
-			w := a.PartialWriter()
-			run.OK(partial.Export(func(b *column.Batch) error { return w.Add(b, 0) }))
+			ship(run, partial, a)
 		}
 		groups := optest.Groups(rows, keys)
 		if len(keys) == 0 && len(rows) == 0 {
@@ -155,8 +154,7 @@ func through(run *optest.Run, spec aggregate.Spec, cols ...*column.Vector) (resu
 	}
 	final, _ := aggregate.New(run.Space, schema, nil, []aggregate.Spec{spec})
 	run.Feed(&column.Batch{Len: cols[0].Len, Cols: cols}, partial.Writer)
-	w := final.PartialWriter()
-	run.OK(partial.Export(func(b *column.Batch) error { return w.Add(b, 0) }))
+	ship(run, partial, final)
 	stream, err := final.Finish(1)
 	run.OK(err)
 	err = stream.Each(func(b *column.Batch) error { result = b.Cols[0].Value(0); return nil })
@@ -309,4 +307,12 @@ func TestKeysAndValuesThatHardlyRepeat(t *testing.T) {
 			t.Errorf("got %d groups, and spilled %d bytes", groups, run.Budget.Spilled())
 		}
 	}
+}
+
+// ship gives one aggregator the states of another.
+func ship(run *optest.Run, from, to *aggregate.Aggregator) {
+	states, err := from.Export(1)
+	run.OK(err)
+	w := to.PartialWriter()
+	run.OK(states.Each(func(b *column.Batch) error { return w.Add(b, 0) }))
 }

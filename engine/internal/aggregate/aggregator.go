@@ -51,6 +51,7 @@ type writer struct {
 	account          *spill.Account
 	toStates, toRows *spill.PartitionWriter
 	bypass           int64 // how many more rows go straight to the partitions, since a table merged too few
+	hasDivided       bool
 }
 
 func (a *Aggregator) newWriter(merges bool) *writer {
@@ -91,16 +92,17 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 		return w.fillShards()
 	}
 	take(b)
-	const cachedGroups = 1<<17 - column.BatchRows // the next batch would double its slots
-	groups, size := int64(w.table.groups.Len()), w.table.size()
-	// Past the cache, a table that merges few of its rows is slower than dividing them by hash first.
-	slow := groups > cachedGroups && groups > w.table.taken/3 && !w.table.groups.Local()
+	groups, taken, size := int64(w.table.groups.Len()), w.table.taken, w.table.size()
+	slow := w.isSlow()
 	// Any array of the table may double with the next batch.
 	if !slow && size < maxTableBytes && w.account.Work(2*size) {
 		return nil
 	}
-	if slow || w.keys > 0 && groups > w.table.taken/2 {
-		w.bypass = 128 * w.table.taken // then it tries again, in case the keys have changed
+	if slow || w.keys > 0 && groups > taken/2 {
+		w.bypass = 128 * taken // then it tries again, in case the keys have changed
+	}
+	if slow && groups <= cachedGroups {
+		w.bypass = 16 * taken
 	}
 	if err := w.divide(); err != nil {
 		return err
@@ -108,39 +110,45 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 	return w.fillShards()
 }
 
+// cachedGroups is about how many fit the cache. One more batch would double the slots of their table.
+const cachedGroups = 1<<17 - column.BatchRows
+
+// isSlow reports whether the table merges so few of its rows that dividing them by hash first is faster.
+func (w *writer) isSlow() bool {
+	groups, taken := int64(w.table.groups.Len()), w.table.taken
+	if w.table.groups.Local() {
+		return false
+	}
+	// Keys that have hardly repeated will most likely outgrow the cache. But they may come in rounds, so this guess is made once.
+	const earlyGroups = 1<<15 - column.BatchRows
+	if !w.hasDivided && groups > earlyGroups && groups > taken-taken/32 {
+		return true
+	}
+	return groups > cachedGroups && groups > taken/3
+}
+
 // divide moves the table's groups to the partitions.
 func (w *writer) divide() error {
 	w.divided.Store(true)
+	w.hasDivided = true
 	err := w.table.export(w.toStates.Add)
 	w.table = w.newTable()
 	w.account.Release()
 	return err
 }
 
-// Export ends the input, as Finish does, but passes on partial state. A key may come more than once.
-func (a *Aggregator) Export(emit func(*column.Batch) error) error {
-	for _, w := range a.writers.Take() {
-		if err := w.table.export(emit); err != nil {
-			return err
-		}
-		w.table = nil
-		w.account.Release()
+// Export ends the input, as Finish does, but gives partial state. A key may come more than once.
+func (a *Aggregator) Export(int) (column.Stream, error) {
+	writers := a.writers.Take()
+	tables := column.Parts(len(writers), func(i int, emit func(*column.Batch) error) error {
+		w := writers[i]
+		defer func() { w.table = nil; w.account.Release() }()
+		return w.table.export(emit)
+	})
+	if !a.divided.Load() {
+		return tables, nil
 	}
-	defer a.partitions.close()
-	for part := range a.shards {
-		if err := a.shards[part].close(emit); err != nil {
-			return err
-		}
-	}
-	err := a.partitions.finish()
-	for part := 0; part < spill.Fanout && err == nil; part++ {
-		err = a.partitions.each(part, emit, func(rows *column.Batch) error {
-			t := a.newTable()
-			t.add(rows)
-			return t.export(emit)
-		})
-	}
-	return err
+	return tables.Then(column.Parts(spill.Fanout, a.exportPartition)), a.partitions.finish()
 }
 
 // Finish ends the input and returns the result, in any order.

@@ -40,6 +40,34 @@ func (a *Aggregator) finishDivided(writers []*writer, parallelism int) (column.S
 	}), nil
 }
 
+// exportPartition passes on the states of one partition, merged as far as a table of them fits.
+func (a *Aggregator) exportPartition(part int, emit func(*column.Batch) error) error {
+	p := a.partitions
+	if err := a.shards[part].close(emit); err != nil {
+		return err
+	}
+	defer p.states.Free(part)
+	defer p.rows.Free(part)
+	t, account := a.tableFor(p, part), a.space.Account()
+	defer a.spare.Put(t.groups)
+	defer account.Release()
+	within := func(take func(*table, *column.Batch)) func(*column.Batch) error {
+		return func(b *column.Batch) error {
+			take(t, b)
+			if size := t.size(); size < maxTableBytes && account.Work(2*size) {
+				return nil
+			}
+			full := t
+			t = a.newTable()
+			return full.export(emit)
+		}
+	}
+	if err := p.each(part, within((*table).merge), within((*table).add)); err != nil || t.taken == 0 {
+		return err
+	}
+	return t.export(emit)
+}
+
 var errTooLarge = errors.New("the partition must be split")
 
 // finishPartition merges one partition and passes on its groups, or splits it if it does not fit.
@@ -67,14 +95,19 @@ func (a *Aggregator) finishPartition(p partitions, part int, emit func(*column.B
 	return err
 }
 
-func (a *Aggregator) tryPartition(p partitions, part int, emit func(*column.Batch) error) error {
+// tableFor returns an empty table for a partition. Its keys are to go back to the spare ones.
+func (a *Aggregator) tableFor(p partitions, part int) *table {
 	groups, reused := a.spare.Get().(*key.Table)
 	if !reused {
 		groups = key.NewTable(a.rows[:a.keys])
 	}
-	defer a.spare.Put(groups)
 	groups.Reserve(min(p.states.Rows(part)+p.rows.Rows(part), int(a.space.Quota()/256), min(a.keys, 1)<<18))
-	t, account := a.tableOf(groups), a.space.Account()
+	return a.tableOf(groups)
+}
+
+func (a *Aggregator) tryPartition(p partitions, part int, emit func(*column.Batch) error) error {
+	t, account := a.tableFor(p, part), a.space.Account()
+	defer a.spare.Put(t.groups)
 	defer account.Release()
 	if len(t.bags) > 0 && !account.Work(4*(p.states.Size(part)+p.rows.Size(part))) {
 		for _, b := range t.bags {

@@ -69,13 +69,13 @@ func (s *scope) partialAggregate(n *plan.Node, op plan.Aggregate, l *plan.Layout
 		rows := &renumbered{Writer: aggregator.Writer(), next: first}
 		newWriter, isEmpty = func() column.Writer { return rows }, func() bool { return rows.next == first }
 	}
-	err := s.drainInto(n, 0, l, newWriter)
-	states := column.Parts(1, func(_ int, emit push) error {
-		if isEmpty() {
-			return nil
-		}
-		return aggregator.Export(emit)
-	})
+	if err := s.drainInto(n, 0, l, newWriter); err != nil {
+		return flow{}, err
+	}
+	states, err := s.finish(n, aggregator.Export)
+	if isEmpty() {
+		states = column.StreamOf()
+	}
 	return output(n, states, plan.IDs(slices.Concat(plan.ColumnsOf(op.Keys), op.States))), err
 }
 
@@ -100,10 +100,11 @@ func (s *scope) Merge(n *plan.Node, op plan.Merge) (plan.Rows, error) {
 	if err := s.drainInto(n, 0, &partial, aggregator.PartialWriter); err != nil {
 		return nil, err
 	}
-	groups := column.Parts(1, func(_ int, emit push) error { return aggregator.Export(emit) })
-	if !op.Partial {
-		groups, err = s.finish(n, aggregator.Finish)
+	finish := aggregator.Finish
+	if op.Partial {
+		finish = aggregator.Export
 	}
+	groups, err := s.finish(n, finish)
 	return output(n, groups, plan.IDs(slices.Concat(plan.ColumnsOf(op.Keys), op.Results))), err
 }
 

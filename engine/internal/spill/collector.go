@@ -82,22 +82,22 @@ func tune(budget *Budget, before int64) (restore func()) {
 	others := 2 * max(0, before-budget.Used())
 	memoryLimit := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(memoryLimit, others+budget.limit/4*5+slack))
-	percent := debug.SetGCPercent(growthPercent(before, before))
+	percent := debug.SetGCPercent(growthPercent(before, before, 0))
 
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		ticker := time.NewTicker(10 * time.Millisecond)
 		defer ticker.Stop()
-		for known := before; ; {
+		for known, collections := before, int64(0); ; {
 			select {
 			case <-stop:
 				return
 			case <-ticker.C:
 			}
 			if live := liveHeap(); live != known {
-				known = live
-				debug.SetGCPercent(growthPercent(live, before))
+				known, collections = live, collections+1
+				debug.SetGCPercent(growthPercent(live, before, collections))
 			}
 		}
 	}()
@@ -109,11 +109,12 @@ func tune(budget *Budget, before int64) (restore func()) {
 	}
 }
 
-// growthPercent says how far the heap may grow before the next collection: by a fixed
-// amount for each core while it is small. Columns hold no pointers, so a large heap
-// of them is cheap to collect often. What was there before the job may not be.
-func growthPercent(live, before int64) int {
-	const perCore, smallestHeap = 14 << 20, 4 << 20
+// growthPercent says how far the heap may grow before the next collection: by some megabytes for each
+// core while it is small, and more of them as the job's collections go on, so that a short job stays small.
+// Columns hold no pointers, so a large heap of them is cheap to collect often. What was there before the job may not be.
+func growthPercent(live, before, collections int64) int {
+	const leastPerCore, step, mostPerCore, smallestHeap = 12 << 20, 1 << 20, 16 << 20, 4 << 20
+	perCore := min(leastPerCore+collections*step, mostPerCore)
 	live = max(live, smallestHeap)
 	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/8, before) / live)
 }
