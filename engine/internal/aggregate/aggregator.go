@@ -52,6 +52,7 @@ type writer struct {
 	toStates, toRows *spill.PartitionWriter
 	bypass           int64 // how many more rows go straight to the partitions, since a table merged too few
 	hasDivided       bool
+	positioner       column.Positioner
 }
 
 func (a *Aggregator) newWriter(merges bool) *writer {
@@ -82,7 +83,7 @@ func (a *Aggregator) PartialSchema() column.Schema { return a.partial }
 func (w *writer) Add(b *column.Batch, pos int64) error {
 	take, pass := w.table.merge, w.toStates
 	if !w.merges {
-		b, take, pass = w.narrow(b, pos), w.table.add, w.toRows
+		b, take, pass = w.narrow(b, pos, &w.positioner), w.table.add, w.toRows
 	}
 	if w.bypass > 0 {
 		w.bypass -= int64(b.Len)
@@ -91,9 +92,10 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 		}
 		return w.fillShards()
 	}
+	before := w.table.groups.Len()
 	take(b)
 	groups, taken, size := int64(w.table.groups.Len()), w.table.taken, w.table.size()
-	slow := w.isSlow()
+	slow := w.isSlow(2*(int(groups)-before) > b.Len)
 	// Any array of the table may double with the next batch.
 	if !slow && size < maxTableBytes && w.account.Work(2*size) {
 		return nil
@@ -114,17 +116,18 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 const cachedGroups = 1<<17 - column.BatchRows
 
 // isSlow reports whether the table merges so few of its rows that dividing them by hash first is faster.
-func (w *writer) isSlow() bool {
+// mostlyNew says that most of the latest keys were new, so that at least as many again are likely to come.
+func (w *writer) isSlow(mostlyNew bool) bool {
+	const earlyGroups = 1<<15 - column.BatchRows
 	groups, taken := int64(w.table.groups.Len()), w.table.taken
-	if w.table.groups.Local() {
+	switch {
+	case w.table.groups.Local():
 		return false
+	case groups > 2*cachedGroups || groups > cachedGroups && mostlyNew:
+		return groups > taken/3
 	}
 	// Keys that have hardly repeated will most likely outgrow the cache. But they may come in rounds, so this guess is made once.
-	const earlyGroups = 1<<15 - column.BatchRows
-	if !w.hasDivided && groups > earlyGroups && groups > taken-taken/32 {
-		return true
-	}
-	return groups > cachedGroups && groups > taken/3
+	return !w.hasDivided && groups > earlyGroups && groups > taken-taken/32
 }
 
 // divide moves the table's groups to the partitions.

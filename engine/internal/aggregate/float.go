@@ -153,17 +153,54 @@ func (s *moments) partial() []*column.Type { return []*column.Type{column.BytesT
 func (s *moments) of(g int32) []exact      { return s.sums.of[int(g)*s.width:][:s.width] }
 
 func (s *moments) add(rows *column.Batch, ids []int32) {
-	ys := asFloats(rows.Cols[0])
-	xs := ys
-	if s.width == bothColumns {
-		xs = asFloats(rows.Cols[1])
-	}
 	counts, sums, width := s.counts.of, s.sums.of, s.width
 	s.fetched = fetch(len(counts)*width, ids, func(g int32) int64 {
 		return counts[g] + sums[int(g)*width].high + sums[int(g)*width+oneColumn-1].high
 	})
+	y, x := rows.Cols[0], rows.Cols[len(rows.Cols)-1]
+	if areSmallIntegers(y) && (x == y || areSmallIntegers(x)) {
+		s.addIntegers(y.Ints, x.Ints, ids)
+		return
+	}
+	ys := asFloats(y)
+	xs := ys
+	if x != y {
+		xs = asFloats(x)
+	}
 	for i, g := range ids {
 		s.addPair(g, ys[i], xs[i], 1)
+	}
+}
+
+// areSmallIntegers reports whether v has integers so small that the product of two is one term.
+func areSmallIntegers(v *column.Vector) bool {
+	const limit = 1 << (fractionBits / 2)
+	if v.Type.Kind != column.Int {
+		return false
+	}
+	var union uint64
+	for _, x := range v.Ints {
+		union |= uint64(x + limit)
+	}
+	return union < 2*limit
+}
+
+func (s *moments) addIntegers(ys, xs []int64, ids []int32) {
+	add := func(e *exact, m int64) {
+		if !e.tryAdd(m, 0) {
+			s.rests.addTerm(e, m, 0)
+		}
+	}
+	for i, g := range ids {
+		sums, y, x := s.of(g), ys[i], xs[i]
+		s.counts.of[g]++
+		add(&sums[sumY], y)
+		add(&sums[sumYY], y*y)
+		if len(sums) == bothColumns {
+			add(&sums[sumX], x)
+			add(&sums[sumXX], x*x)
+			add(&sums[sumXY], x*y)
+		}
 	}
 }
 

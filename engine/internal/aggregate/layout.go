@@ -89,11 +89,11 @@ func (l *layout) place(col int, input column.Schema) int {
 }
 
 // narrow returns the rows for a batch of input.
-func (l *layout) narrow(b *column.Batch, pos int64) *column.Batch {
+func (l *layout) narrow(b *column.Batch, pos int64, room *column.Positioner) *column.Batch {
 	rows := &column.Batch{Len: b.Len, Cols: make([]*column.Vector, len(l.used))}
 	for k, c := range l.used {
 		if c == positionColumn {
-			rows.Cols[k] = column.Positions(pos, b.Len)
+			rows.Cols[k] = room.Positions(pos, b.Len)
 		} else {
 			rows.Cols[k] = b.Cols[c]
 		}

@@ -51,7 +51,7 @@ func (w *writer) fill(s *shard, part int) error {
 	}
 	if s.table == nil {
 		groups := key.NewTable(w.rows[:w.keys])
-		groups.Reserve(leastFill)
+		groups.Reserve(leastFill / 8)
 		s.table, s.account = w.tableOf(groups), w.space.Account()
 	}
 	if err := s.take(w.toStates.Withdraw(part), w.toRows.Withdraw(part)); err != nil {

@@ -194,7 +194,8 @@ func (s *words) vector(groups []int32, flip int64) *column.Vector {
 // An extreme is the least or greatest of values that each fit a word.
 type extreme struct {
 	words
-	flip int64 // makes the wanted value the least as an int64
+	flip    int64 // makes the wanted value the least as an int64
+	fetched int64
 }
 
 func leastState(c *call) *stateKind    { return extremeState("min", c.args[0].Type, 0) }
@@ -211,7 +212,7 @@ func extremeState(name string, t *column.Type, flip int64) *stateKind {
 	if t.Kind == column.Uint {
 		flip ^= math.MinInt64
 	}
-	return &stateKind{name, func() state { return &extreme{words{typ: t}, flip} }}
+	return &stateKind{name, func() state { return &extreme{words: words{typ: t}, flip: flip} }}
 }
 
 // mirror maps the bits of floats to integers of the same order, and back.
@@ -222,6 +223,7 @@ func (s *extreme) add(rows *column.Batch, ids []int32) { s.merge(rows.Cols, ids)
 func (s *extreme) merge(cols []*column.Vector, ids []int32) {
 	v, ids := present(cols[0], ids)
 	of, flip := s.of, s.flip
+	s.fetched = fetch(len(of), ids, func(g int32) int64 { return of[g].bits })
 	offer := func(g int32, x int64) {
 		if c := &of[g]; x^flip < c.bits || !c.seen {
 			*c = word{x ^ flip, true}

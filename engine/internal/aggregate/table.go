@@ -216,7 +216,7 @@ func OfGroups(space *spill.Space, spec Spec, schema column.Schema, b *column.Bat
 	}
 	s := l.needs[0].new()
 	s.grow(groups, groups)
-	l.needs[0].feed(s, l.narrow(b, 0), ids)
+	l.needs[0].feed(s, l.narrow(b, 0, new(column.Positioner)), ids)
 	if values, ok := s.(*bag); ok {
 		if err := values.seal(space, 1); err != nil {
 			return nil, err

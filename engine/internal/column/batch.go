@@ -146,15 +146,9 @@ func (b *Batch) Used() (size int64) {
 	return size
 }
 
-// Like returns an empty batch with room for so many rows like those of b.
+// Like is [Vector.Like] for every column.
 func (b *Batch) Like(rows int) *Batch {
-	return b.each(0, func(v *Vector) *Vector {
-		like := New(v.Type, rows)
-		if text := len(v.Data) * rows / max(b.Len, 1); text > 0 {
-			like.Data = make([]byte, 0, text+text/16+4*shortText)
-		}
-		return like
-	})
+	return b.each(0, func(v *Vector) *Vector { return v.Like(rows) })
 }
 
 // Reset is [Vector.Reset] for every column.

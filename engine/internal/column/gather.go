@@ -28,7 +28,11 @@ func GatherInto[T any](buffer *[]T, values []T, rows []int32) []T {
 }
 
 // A BatchGatherer is a [Gatherer] for each column. A nil one takes new memory each time.
-type BatchGatherer struct{ columns []Gatherer }
+type BatchGatherer struct {
+	columns []Gatherer
+	valid   []int32
+	absent  []bool
+}
 
 // Gather returns some rows of b, whose values last until the next call.
 func (g *BatchGatherer) Gather(b *Batch, rows []int32) *Batch {
@@ -41,6 +45,23 @@ func (g *BatchGatherer) Gather(b *Batch, rows []int32) *Batch {
 	out := &Batch{Len: len(rows), Cols: make([]*Vector, len(b.Cols))}
 	for c, v := range b.Cols {
 		out.Cols[c] = new(*g.columns[c].Gather(v, rows))
+	}
+	return out
+}
+
+// GatherOrNull is Gather, except that a negative row gives missing values.
+func (g *BatchGatherer) GatherOrNull(b *Batch, rows []int32) *Batch {
+	if g == nil || b.Len == 0 {
+		return b.TakeOrNull(rows)
+	}
+	g.valid, g.absent = Grow(g.valid[:0], len(rows))[:len(rows)], Grow(g.absent[:0], len(rows))[:len(rows)]
+	valid, absent := g.valid, g.absent[:len(rows):len(rows)]
+	for k, i := range rows {
+		valid[k], absent[k] = max(i, 0), i < 0
+	}
+	out := g.Gather(b, valid)
+	for c, v := range out.Cols {
+		out.Cols[c] = v.WithNulls(absent)
 	}
 	return out
 }

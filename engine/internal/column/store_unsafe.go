@@ -151,7 +151,6 @@ func storeStrings(v *Vector, dst Slots) {
 	}
 }
 
-
 func storePointers(v *Vector, dst Slots) error {
 	rows := v.Present()
 	values := MakeSlots(dst.Type.Elem(), len(rows))

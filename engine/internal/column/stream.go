@@ -10,8 +10,15 @@ type Writer interface {
 }
 
 // Positions returns the vector pos, pos+1, ... of n values.
-func Positions(pos int64, n int) *Vector {
-	values := make([]int64, n)
+func Positions(pos int64, n int) *Vector { return new(Positioner).Positions(pos, n) }
+
+// A Positioner is [Positions] with memory that is used again: a result lasts until the next call.
+type Positioner struct{ values []int64 }
+
+// Positions returns the vector pos, pos+1, ... of n values.
+func (p *Positioner) Positions(pos int64, n int) *Vector {
+	p.values = Grow(p.values[:0], n)
+	values := p.values[:n:n]
 	for i := range values {
 		values[i] = pos + int64(i)
 	}

@@ -69,6 +69,22 @@ func New(t *Type, capacity int) *Vector {
 	return v
 }
 
+// Like returns an empty vector with room for n values like those that were appended to v.
+func (v *Vector) Like(n int) *Vector {
+	if v.Type.Kind == Struct {
+		like := &Vector{Type: v.Type}
+		for _, child := range v.Children {
+			like.Children = append(like.Children, child.Like(n))
+		}
+		return like
+	}
+	like := New(v.Type, n)
+	if text := len(v.Data) * n / max(v.Len, 1); text > 0 {
+		like.Data = make([]byte, 0, text+text/16+4*shortText)
+	}
+	return like
+}
+
 // Nulls returns n missing values.
 func Nulls(t *Type, n int) *Vector {
 	v := New(t, n)

@@ -59,10 +59,11 @@ type firstWriter struct {
 	kept    *column.Batch // the input's columns and the position; rows that lost stay until it is compacted
 	taken   int64
 
-	adding    *column.Batch // the rows being added, of which those in rows will follow the kept ones
-	ids, rows []int32
-	words     []uint64
-	fetched   uint64 // keeps the compiler from dropping the fetches
+	adding     *column.Batch // the rows being added, of which those in rows will follow the kept ones
+	ids, rows  []int32
+	words      []uint64
+	positioner column.Positioner
+	fetched    uint64 // keeps the compiler from dropping the fetches
 }
 
 // A heap is entries[start:][:len], and has room there for cap.
@@ -98,7 +99,7 @@ func (w *firstWriter) Add(b *column.Batch, pos int64) error {
 		w.bypass -= int64(b.Len)
 		return w.out.Add(b, pos)
 	}
-	w.take(b.With(column.Positions(pos, b.Len)))
+	w.take(b.With(w.positioner.Positions(pos, b.Len)))
 	if w.kept.Len > 2*w.live+column.BatchRows {
 		w.compact()
 	}

@@ -259,7 +259,7 @@ func (j *Join) output(p pairs) *column.Batch {
 
 func takeOrNull(b *column.Batch, rows []int32, room *column.BatchGatherer) *column.Batch {
 	if len(b.Cols) > 0 && anyAbsent(rows) {
-		return b.TakeOrNull(rows)
+		return room.GatherOrNull(b, rows)
 	}
 	return room.Gather(b, rows)
 }

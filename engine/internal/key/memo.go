@@ -10,6 +10,7 @@ type memo struct {
 	resting int     // batches to leave alone, since one did not suit
 
 	cells, missed, missedIDs []int32
+	gatherer                 column.BatchGatherer
 }
 
 // An axis is the values of one column. Its last place is for a missing value.
@@ -49,7 +50,7 @@ func (m *memo) lookUp(keys *column.Batch, ids []int32, find func(keys *column.Ba
 		}
 	}
 	m.missedIDs = column.Grow(m.missedIDs[:0], len(m.missed))[:len(m.missed)]
-	find(keys.Take(m.missed), m.missedIDs)
+	find(m.gatherer.Gather(keys, m.missed), m.missedIDs)
 	for k, i := range m.missed {
 		known[m.cells[i]] = m.missedIDs[k] + 2
 	}

@@ -37,6 +37,7 @@ type hashedWriter struct {
 	*Hashed
 	toPartitions *spill.PartitionWriter
 	toFew        column.Writer
+	positioner   column.Positioner
 }
 
 // Writer returns a writer for one goroutine.
@@ -51,7 +52,7 @@ func (w *hashedWriter) Add(b *column.Batch, pos int64) error {
 		}
 	})
 	if len(b.Cols) == len(w.schema) { // it may have its positions already
-		b = b.With(column.Positions(pos, b.Len))
+		b = b.With(w.positioner.Positions(pos, b.Len))
 	}
 	if w.few == nil {
 		return w.toPartitions.Add(b)

@@ -65,14 +65,15 @@ const (
 
 type writer struct {
 	*Sorter
-	account  *spill.Account
-	buffered *column.Batch
-	cutoff   *column.Batch // a row that limit rows come no later than
-	sorter   key.Sorter
-	rows     []int32
-	words    []uint64
-	runs     []*run
-	flushed  int64 // the size of their rows
+	account    *spill.Account
+	buffered   *column.Batch
+	cutoff     *column.Batch // a row that limit rows come no later than
+	sorter     key.Sorter
+	positioner column.Positioner
+	rows       []int32
+	words      []uint64
+	runs       []*run
+	flushed    int64 // the size of their rows
 }
 
 // Writer returns a writer for one goroutine.
@@ -89,7 +90,7 @@ func (w *writer) Add(b *column.Batch, pos int64) error {
 		return nil
 	}
 	if len(b.Cols) < len(w.schema) {
-		b = b.With(column.Positions(pos, b.Len))
+		b = b.With(w.positioner.Positions(pos, b.Len))
 	}
 	if w.cutoff != nil {
 		w.rows = slices.DeleteFunc(w.rows, func(i int32) bool { return key.CompareRows(b, int(i), w.cutoff, 0, w.orders) >= 0 })

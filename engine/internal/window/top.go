@@ -23,9 +23,10 @@ type topWriter struct {
 	// leaders has top words for each partition: the least of the order's first key so far, ascending.
 	leaders []uint64
 
-	ids, rows []int32
-	words     []uint64
-	gatherer  column.BatchGatherer
+	ids, rows  []int32
+	words      []uint64
+	positioner column.Positioner
+	gatherer   column.BatchGatherer
 }
 
 func (w *topWriter) Add(b *column.Batch, pos int64) error {
@@ -53,7 +54,7 @@ func (w *topWriter) Add(b *column.Batch, pos int64) error {
 	if len(w.rows) == 0 {
 		return nil
 	}
-	return w.out.Add(w.gatherer.Gather(b.With(column.Positions(pos, b.Len)), w.rows), pos)
+	return w.out.Add(w.gatherer.Gather(b.With(w.positioner.Positions(pos, b.Len)), w.rows), pos)
 }
 
 // admit puts a word among the leaders, and drops the last. A dense rank counts equal values once.

@@ -241,10 +241,6 @@ func (l *lexer) skip() (err error) {
 	var more bool
 	switch c := l.peek(); c {
 	case '"':
-		if end := plainRun(l.data, l.at+1); end < len(l.data) && l.data[end] == '"' {
-			l.at = end + 1
-			return nil
-		}
 		_, err = l.text()
 	case '{', '[':
 		closer := c + 2 // as ASCII has them

@@ -15,8 +15,7 @@ type member struct {
 	rank  rank
 	// rival, if not empty, is another key that suits the field just as well, though it is another thing.
 	rival string
-	// lead is the key with its quotes and colon, if it needs no escapes.
-	lead lead
+	lead  lead
 	// isFileColumn says that the key has the name of the column of each row's file, and so must not turn up.
 	isFileColumn bool
 }
@@ -127,15 +126,19 @@ func (d *decoder) bestMember(field int) int {
 func (d *decoder) decodeObject(l *lexer, v *column.Vector) (err error) {
 	at, m, more := l.at, -1, false
 	for more, err = l.enter('}'); more; more, err = l.next('}') {
-		var key []byte
 		m++ // keys mostly come in one order
-		if m >= len(d.members) || !l.takeLead(&d.members[m].lead) {
-			if key, err = l.key(); err != nil {
-				return err
-			}
-			if m >= len(d.members) || d.members[m].key != string(key) {
-				m = d.findMember(key)
-			}
+		l.peek()
+		if next := d.takeUsual(l, v, m); next > m {
+			m = next - 1
+			continue
+		}
+		var key []byte
+		if m < len(d.members) && d.members[m].lead.isAt(l.data, l.at) {
+			l.at += len(d.members[m].lead.text)
+		} else if key, err = l.key(); err != nil {
+			return err
+		} else {
+			m = d.findMember(key)
 		}
 		switch {
 		case m < 0 && d.guessed:
@@ -188,7 +191,9 @@ func (d *decoder) decodeMember(l *lexer, v *column.Vector, m int) error {
 		truncate(v.Children[k], v.Len)
 	}
 	field := d.fields[k]
-	if field.plain != 0 && field.takePlain(l, v.Children[k]) {
+	l.peek()
+	if end := field.plain.take(l.data, l.at, v.Children[k]); end >= 0 {
+		l.at = end
 		return nil
 	}
 	if field.mayBeOld {

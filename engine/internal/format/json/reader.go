@@ -65,10 +65,9 @@ type cursor struct {
 	chunk  chunk.Chunk
 	root   *decoder
 	hours  hours
-	whole  bool // root gives every declared column
-	// usualLen is the length of the last batch, to make room for the next.
-	usualLen int
-	starts   []int // of the last batch's records, in the chunk
+	whole  bool           // root gives every declared column
+	last   *column.Vector // the last batch
+	starts []int          // of its records, in the chunk
 }
 
 func (c *cursor) Claim() error { return c.reader.Next(&c.chunk) }
@@ -112,7 +111,7 @@ func (c *cursor) Read(emit func(*column.Batch) error) (err error) {
 // parse returns the next batch, and with it the failure that cut it short, if one did.
 func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failure error) {
 	r := c.reader
-	rows := column.New(c.root.typ, c.usualLen)
+	rows := c.emptyRows()
 	var problems []*chunk.Problem
 	// Every row takes room in every column, so sparse records with many keys make short batches.
 	most := min(cmp.Or(r.request.BatchRows, column.BatchRows), 1+1<<20/(1+len(c.root.fields)))
@@ -142,7 +141,7 @@ func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failur
 	if r.rejects {
 		return chunk.RejectsBatch(problems, r.request.Columns), more, failure
 	}
-	c.usualLen = rows.Len + rows.Len/8
+	c.last = rows
 	parsed := r.columns
 	if c.whole {
 		parsed = column.Range(0, len(r.source.Want))
@@ -164,6 +163,14 @@ func (c *cursor) parse(records *records) (batch *column.Batch, more bool, failur
 		batch = batch.Pick(wanted)
 	}
 	return batch, more, failure
+}
+
+// emptyRows returns a vector with room for a little more than the last batch had.
+func (c *cursor) emptyRows() *column.Vector {
+	if c.last == nil {
+		return column.New(c.root.typ, 0)
+	}
+	return c.last.Like(min(c.last.Len+c.last.Len/8, column.BatchRows))
 }
 
 // decode appends one record to rows.
