@@ -107,6 +107,95 @@ func TestGroupsThatRepeatFarApart(t *testing.T) {
 	}
 }
 
+// Two workers have many groups each, some of which the other has too. A sum overflows in one of them alone.
+func TestLargeTablesThatOverlap(t *testing.T) {
+	const each, shared = 30_000, 10_000
+	schema := column.Schema{{Name: "k", Type: column.Int64Type}, {Name: "x", Type: column.Int64Type}}
+	run := optest.NewRun(t, 0, 1<<30)
+	specs := []aggregate.Spec{{Func: "count"}, {Func: "sum", Args: []int{1}}, {Func: "first", Args: []int{1}}}
+	a, err := aggregate.New(run.Space, schema, []int{0}, specs)
+	run.OK(err)
+	want := map[int64][]any{}
+	for worker, sign := range []int64{1, -1} {
+		keys := column.Positions(int64(worker*(each-shared)), each)
+		values := column.FromInts(column.Int64Type, make([]int64, each))
+		for i, k := range keys.Ints {
+			values.Ints[i], want[k] = sign*k, []any{k, int64(2), 2 * sign * k, sign * k}
+			if k >= each-shared && k < each {
+				values.Ints[i], want[k] = sign*math.MaxInt64, []any{k, int64(4), int64(0), int64(math.MaxInt64)}
+			}
+		}
+		w := a.Writer()
+		for round := range 2 {
+			run.OK(w.Add(&column.Batch{Len: each, Cols: []*column.Vector{keys, values}}, int64((2*worker+round)*each)))
+		}
+	}
+	for _, row := range run.Drain(a.Finish(2)) {
+		if k := row[0].(int64); !reflect.DeepEqual(row, want[k]) {
+			t.Fatalf("got %v, want %v", row, want[k])
+		}
+		delete(want, row[0].(int64))
+	}
+	if len(want) > 0 {
+		t.Errorf("%d groups are missing", len(want))
+	}
+}
+
+func TestStatesOfManyGroups(t *testing.T) {
+	optest.Large(t)
+	const groups, rounds = 60_000, 4
+	schema := column.Schema{{Name: "k", Type: column.Int64Type}}
+	input := column.NewBatch(schema, groups*rounds)
+	for ; input.Len < groups*rounds; input.Len++ {
+		input.Cols[0].AppendInt(int64(input.Len%groups) << 20)
+	}
+	for seed, limit := range []int64{1 << 30, 1 << 20} {
+		run := optest.NewRun(t, uint64(seed), limit)
+		specs := []aggregate.Spec{{Func: "count"}, of("sum"), of("median")}
+		partial, _ := aggregate.New(run.Space, schema, []int{0}, specs)
+		final, _ := aggregate.New(run.Space, schema, []int{0}, specs)
+		run.OK(run.Space.Feed(2, column.StreamOf(input.Split(column.BatchRows)...), partial.Writer))
+		ship(run, partial, final)
+		got := column.ConcatBatches(final.Schema(), run.Batches(final.Finish(2))...)
+		for i, k := range got.Cols[0].Ints {
+			if got.Cols[1].Ints[i] != rounds || got.Cols[2].Ints[i] != rounds*k || got.Cols[3].Floats[i] != float64(k) {
+				t.Fatalf("limit %d: wrong row %v", limit, got.Row(i))
+			}
+		}
+		if got.Len != groups {
+			t.Errorf("limit %d: %d groups", limit, got.Len)
+		}
+	}
+}
+
+// Small integers take a shortcut, which batches with a larger one do not.
+func TestMomentsOfIntegersAreThoseOfFloats(t *testing.T) {
+	for seed := range uint64(100) {
+		run := optest.NewRun(t, seed, 0)
+		n, rarity := 2+run.Size(500), 1+run.Rand.IntN(500)
+		var ints, floats []*column.Vector
+		for c := range 2 {
+			ints, floats = append(ints, column.New(column.Int64Type, n)), append(floats, column.New(column.Float64Type, n))
+			for range n {
+				limit := int64(1) << 26
+				if run.Rand.IntN(rarity) == 0 {
+					limit <<= 1 + run.Rand.IntN(26)
+				}
+				x := run.Rand.Int64N(2*limit) - limit
+				ints[c].AppendInt(x)
+				floats[c].AppendFloat(float64(x))
+			}
+		}
+		for _, spec := range []aggregate.Spec{of("var_samp"), {Func: "corr", Args: []int{0, 1}}, {Func: "covar_pop", Args: []int{1, 1}}} {
+			got, err := through(run, spec, ints...)
+			run.OK(err)
+			if want, _ := through(run, spec, floats...); got != want {
+				t.Fatalf("seed %d: %s is %v, want %v", seed, spec.Func, got, want)
+			}
+		}
+	}
+}
+
 func of(function string, params ...any) aggregate.Spec {
 	return aggregate.Spec{Func: function, Args: []int{0}, Params: params}
 }

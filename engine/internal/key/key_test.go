@@ -112,6 +112,27 @@ func widening(r *rand.Rand, schema column.Schema, bits int, texts *column.Vector
 	return b
 }
 
+func TestStretchesOfANarrowRange(t *testing.T) {
+	for seed := range uint64(20) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		table, model := key.NewTable(column.Schema{{Type: column.Int64Type}}), map[int64]int32{}
+		for range 30 {
+			v := column.Positions(r.Int64N(400_000)-200_000, 1+r.IntN(3000))
+			b := &column.Batch{Len: v.Len, Cols: []*column.Vector{v}}
+			found := table.Find(b, nil)
+			for i, id := range table.Insert(b, nil) {
+				want, seen := model[v.Ints[i]]
+				if !seen {
+					want, model[v.Ints[i]] = int32(len(model)), int32(len(model))
+				}
+				if id != want || seen && found[i] != want || !seen && found[i] != -1 {
+					t.Fatalf("seed %d: %d has id %d and is found as %d, want %d", seed, v.Ints[i], id, found[i], want)
+				}
+			}
+		}
+	}
+}
+
 // Keys start out narrow enough for every shortcut, and outgrow one after another.
 func TestShortcutsChangeNoAnswer(t *testing.T) {
 	types := []*column.Type{column.Int64Type, column.Uint64Type, column.StringType, column.DateType, column.TimeType, column.DecimalOf(38, 0)}

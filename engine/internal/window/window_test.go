@@ -176,6 +176,30 @@ func TestWindowsMatchModel(t *testing.T) {
 	})
 }
 
+func TestTopRanksAreThoseOfAllRows(t *testing.T) {
+	dropped := 0
+	optest.Each(t, 120, func(run *optest.Run) {
+		r := run.Rand
+		rows, keys, order := optest.Rows(r, run.Size(600)), optest.Keys(r, 0, 1), optest.Orders(r, 1, 2)
+		spec, top := window.Spec{Spec: aggregate.Spec{Func: []string{"rank", "dense_rank"}[r.IntN(2)]}}, 1+r.IntN(5)
+		ranked := func(newWriter func(*window.Window) column.Writer) (wanted [][]any, all int) {
+			w, err := window.New(run.Space, optest.Schema, keys, order, []window.Spec{spec}, true)
+			run.OK(err)
+			run.Feed(optest.Batch(run, optest.Schema, rows), func() column.Writer { return newWriter(w) })
+			out := run.Drain(w.Finish(run.Workers))
+			all = len(out)
+			return slices.DeleteFunc(out, func(row []any) bool { return optest.Compare(row[len(optest.Schema)], int64(top)) > 0 }), all
+		}
+		want, _ := ranked((*window.Window).Writer)
+		got, kept := ranked(func(w *window.Window) column.Writer { return w.TopWriter(top) })
+		optest.Equal(run, got, want)
+		dropped += len(rows) - kept
+	})
+	if dropped == 0 {
+		t.Error("no row was ever dropped")
+	}
+}
+
 func of(function string, frame window.Frame, params ...any) window.Spec {
 	return window.Spec{Spec: aggregate.Spec{Func: function, Args: []int{0}, Params: params}, Frame: frame}
 }
