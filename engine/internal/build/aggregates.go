@@ -132,7 +132,7 @@ func (g *Groups) ComputeSets(sets [][]int) *expr.Expr {
 	for n, set := range sets {
 		op := whole.Rewrite(plan.Rewriter{Column: func(c expr.Column) expr.Column { return newColumn(c.Field) }}).(plan.Aggregate)
 		values, keys := []*expr.Expr{expr.Int(int64(n + 1))}, op.Keys
-		op.Keys = nil
+		op.Keys, op.InSets = nil, true
 		for k, d := range keys {
 			value := expr.Null(d.Column.Type)
 			if slices.Contains(set, k) {

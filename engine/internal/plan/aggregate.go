@@ -106,6 +106,8 @@ type Aggregate struct {
 	// States, in the partial half, has what it gives in place of the calls' results.
 	States  []expr.Column
 	Partial bool
+	// InSets says that it is one of the grouping sets of a query, which all read one input.
+	InSets bool
 }
 
 // Label implements [Op].

@@ -149,7 +149,7 @@ func (op Cache) Run(r Runner, n *Node) (Rows, error) { return r.Cache(n, op) }
 // Share computes its input once, for each [Reuse] that reads it.
 type Share struct {
 	inInputOrder
-	// Again says that each reader wants only the first rows, and that those are cheaper to compute again.
+	// Again says that the rows, or the first few that each reader wants, are cheaper to compute again than to keep.
 	Again bool
 }
 

@@ -13,10 +13,10 @@ import (
 func Copy(roots []*plan.Node) (p *plan.Plan, release func()) {
 	c := &copier{
 		plan: new(plan.Plan), renamed: map[expr.ID]expr.ID{},
-		readers: map[*plan.Node]int{}, cached: map[*plan.Node]source.Source{}, shares: map[*plan.Node]share{},
+		readers: map[*plan.Node][]*plan.Node{}, cached: map[*plan.Node]source.Source{}, shares: map[*plan.Node]share{},
 	}
 	for _, root := range roots {
-		c.countReaders(root)
+		c.findReaders(root, root)
 	}
 	for _, root := range roots {
 		c.plan.Roots = append(c.plan.Roots, c.copy(root))
@@ -31,7 +31,7 @@ func Copy(roots []*plan.Node) (p *plan.Plan, release func()) {
 type copier struct {
 	plan     *plan.Plan
 	renamed  map[expr.ID]expr.ID // what a bound column is in the latest copy of its node
-	readers  map[*plan.Node]int
+	readers  map[*plan.Node][]*plan.Node
 	shares   map[*plan.Node]share
 	cached   map[*plan.Node]source.Source
 	releases []func()
@@ -42,13 +42,13 @@ type share struct {
 	columns []expr.ID
 }
 
-func (c *copier) countReaders(n *plan.Node) {
-	c.readers[n]++
-	if c.readers[n] > 1 && !n.Correlated || c.findCached(n) {
+func (c *copier) findReaders(n, reader *plan.Node) {
+	c.readers[n] = append(c.readers[n], reader)
+	if len(c.readers[n]) > 1 && !n.Correlated || c.findCached(n) {
 		return
 	}
 	for _, in := range n.Inputs {
-		c.countReaders(in)
+		c.findReaders(in, n)
 	}
 }
 
@@ -71,9 +71,13 @@ func (c *copier) input(n *plan.Node, i int) *plan.Node {
 	in := n.Inputs[i]
 	loop, closes := n.Op.(plan.Iterate)
 	everyStep := in.Loop == 0 && (n.Loop != 0 || closes && loop.InStep(i))
-	// Rows that depend on those of an outer query cannot be computed once.
-	if !in.Correlated && (everyStep || c.readers[in] > 1 && !c.cheapToRepeat(in)) {
-		return c.reuse(in)
+	switch readers := c.readers[in]; {
+	case in.Correlated: // rows that depend on those of an outer query cannot be computed once
+	case !everyStep && len(readers) < 2:
+	case everyStep || !c.cheapToRepeat(in):
+		return c.reuse(in, plan.Share{})
+	case mayRollUp(readers): // which needs them to meet, but not their rows to be kept
+		return c.reuse(in, plan.Share{Again: true})
 	}
 	return c.copy(in)
 }
@@ -104,10 +108,10 @@ func (c *copier) cheapToRepeat(n *plan.Node) bool {
 	return false
 }
 
-func (c *copier) reuse(n *plan.Node) *plan.Node {
+func (c *copier) reuse(n *plan.Node, how plan.Share) *plan.Node {
 	shared, made := c.shares[n]
 	if !made {
-		shared = share{plan.Above(c.copy(n), plan.Share{}), c.current(n.Columns)}
+		shared = share{plan.Above(c.copy(n), how), c.current(n.Columns)}
 		c.shares[n] = shared
 	}
 	var op plan.Reuse

@@ -28,7 +28,7 @@ func pushLimits(p *plan.Plan) {
 			n.Op = op
 		case plan.Share:
 			// Rows that are kept are computed to the end, which the first few are not worth.
-			op.Again = !readWhole[n] && repeatable[n]
+			op.Again = op.Again || !readWhole[n] && repeatable[n]
 			n.Op = op
 			if !op.Again {
 				n.Likely = 0

@@ -28,15 +28,34 @@ func rollUp(p *plan.Plan) {
 				sets = append(sets, set)
 			}
 		}
-		if len(sets) < max(len(readers[n]), 2) {
-			continue
-		}
-		slices.SortStableFunc(sets, func(a, b groupingSet) int { return len(b.shared.Keys) - len(a.shared.Keys) })
-		otherCalls := slices.ContainsFunc(sets, func(set groupingSet) bool { return !set.hasCallsOf(sets[0]) })
-		if len(sets[0].shared.Keys) > 0 && !otherCalls && followers(sets[0], sets) == len(sets) {
+		if len(sets) == len(readers[n]) && followFinest(sets) {
+			n.Op = plan.Share{}
 			shareStates(p, e, n, sets)
 		}
 	}
+}
+
+// mayRollUp reports whether the readers of a bound node are grouping sets that rollUp can serve.
+func mayRollUp(readers []*plan.Node) bool {
+	var sets []groupingSet
+	for _, n := range readers {
+		op, _ := n.Op.(plan.Aggregate)
+		if !op.InSets || !mergesInAnyOrder(n, op) {
+			return false
+		}
+		sets = append(sets, groupingSet{n, op, plan.Uses(plan.ExprsOf(op.Keys)...)})
+	}
+	return followFinest(sets)
+}
+
+// followFinest puts the sets with the most keys first, and reports whether there are others that all follow from the first.
+func followFinest(sets []groupingSet) bool {
+	if len(sets) < 2 {
+		return false
+	}
+	slices.SortStableFunc(sets, func(a, b groupingSet) int { return len(b.shared.Keys) - len(a.shared.Keys) })
+	otherCalls := slices.ContainsFunc(sets, func(set groupingSet) bool { return !set.hasCallsOf(sets[0]) })
+	return len(sets[0].shared.Keys) > 0 && !otherCalls && followers(sets[0], sets) == len(sets)
 }
 
 // A groupingSet is an aggregate of shared rows.

@@ -23,7 +23,7 @@ func (s *Sorter) reduce(runs []*run, parallelism int) ([]*run, error) {
 		err := s.space.Parallel(parallelism, len(groups), func(i int) error {
 			longer[i] = s.newRun()
 			return column.Stream(s.newMerge(groups[i], false).next).Each(func(b *column.Batch) error {
-				return s.extend(longer[i], b, column.Sequence(b.Len))
+				return s.extend(longer[i], b, column.Sequence(b.Len), s.blockBytes())
 			})
 		})
 		if err != nil {

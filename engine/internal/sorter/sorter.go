@@ -143,8 +143,9 @@ func (w *writer) flush() error {
 	if w.buffered.Len == 0 {
 		return nil
 	}
+	const blocksPerRun = 32 // at least, since a merge holds one of each
 	r := w.newRun()
-	if err := w.extend(r, w.buffered, w.sorted()); err != nil {
+	if err := w.extend(r, w.buffered, w.sorted(), min(w.blockBytes(), max(w.buffered.Used()/blocksPerRun, 16<<10))); err != nil {
 		return err
 	}
 	w.runs = append(w.runs, r)
@@ -159,16 +160,16 @@ func (s *Sorter) newRun() *run {
 // blockBytes is small enough that a merge can hold a block of each of maxMerged runs.
 func (s *Sorter) blockBytes() int64 { return min(max(s.space.Limit()/8/maxMerged, 4<<10), 256<<10) }
 
-// extend copies rows of b to the end of a run.
-func (s *Sorter) extend(r *run, b *column.Batch, rows []int32) error {
+// extend copies rows of b to the end of a run, in blocks of about so many bytes.
+func (s *Sorter) extend(r *run, b *column.Batch, rows []int32, blockBytes int64) error {
 	keys := b.Pick(key.Columns(s.orders))
-	step := int(min(max(s.blockBytes()*int64(b.Len)/max(b.Used(), 1), 1), column.BatchRows))
+	step := int(min(max(blockBytes*int64(b.Len)/max(b.Used(), 1), 1), column.BatchRows))
 	for len(rows) > 0 {
 		some := rows[:min(step, len(rows))]
 		copied := column.NewBatch(s.schema, len(some))
 		copied.AppendRows(b, some)
 		// Rows that shared large values may come apart in sorting. A block may still hold several such values.
-		if size := copied.Used(); size > 4*s.blockBytes() && size > 8*copied.Weight()/int64(len(some)) && step > 1 {
+		if size := copied.Used(); size > 4*blockBytes && size > 8*copied.Weight()/int64(len(some)) && step > 1 {
 			step /= 2
 			continue
 		}
