@@ -39,6 +39,7 @@ func TestAggregatesAheadOfJoins(t *testing.T) {
 		"join buyers using (buyer) group by rollup (family, given, age)",
 		"join buyers using (buyer) group by cube (family, given, shop)",
 		"join buyers using (buyer) where age > 100 group by rollup (family, given)",
+		"where qty > 2 group by cube (buyer, shop)",
 	} {
 		query := fmt.Sprintf("select %s from sales %s", calls, rest)
 		if plan := ample.SQL(query).Explain(); !strings.Contains(plan, "Partial aggregate") {
