@@ -54,7 +54,7 @@ type Expr struct {
 
 	// Untyped marks a literal or a Blank column, which takes the type of what stands beside it.
 	Untyped bool
-	// Doubt is that of a column's Field: the reason why its order as text would mislead.
+	// Doubt is that of a column's Field, or of what a function passes on: the reason why its order as text would mislead.
 	Doubt string
 
 	Name   string         // of the function, or of the column (only for messages)

@@ -15,17 +15,17 @@ func init() {
 		function{names: "or", takes: "(a... bool) bool", nulls: seesNulls, build: func(args []*Expr) (*Expr, error) { return Or(args...), nil }},
 		function{names: "not", takes: "(a bool) bool", kernel: fixed(notKernel)},
 		function{names: "is null", takes: "(x any) bool", nulls: neverNull, kernel: fixed(isNullKernel)},
-		function{names: "case", takes: "(when any, then... any) any", nulls: seesNulls, build: buildCase},
+		function{names: "case", takes: "(when any, then... any) any", nulls: seesNulls, build: buildCase, passesText: true},
 		function{
-			names: "if", takes: "(condition bool, then any, else any) any", build: buildCase,
+			names: "if", takes: "(condition bool, then any, else any) any", build: buildCase, passesText: true,
 			help: "One value where the condition is true, and the other where it is not.",
 		},
 		function{
-			names: "coalesce, ifnull", takes: "(x... any) any", nulls: seesNulls, build: buildCoalesce,
+			names: "coalesce, ifnull", takes: "(x... any) any", nulls: seesNulls, build: buildCoalesce, passesText: true,
 			help: "The first value that is not missing.",
 		},
 		function{
-			names: "nullif", takes: "(x any, y any) same", build: buildNullIf,
+			names: "nullif", takes: "(x any, y any) same", build: buildNullIf, passesText: true,
 			help: "x, but missing where it equals y.",
 		},
 		function{

@@ -37,6 +37,8 @@ type function struct {
 
 	nulls    nullRule
 	volatile bool // the value is not determined by the arguments, or the call must not be dropped
+	// passesText says that a text comes out as it went in, but for its ends and its letter case, and so is as ambiguous as it was.
+	passesText bool
 
 	name, group string
 	signatures  []signature
@@ -85,6 +87,33 @@ func HasFunction(name string) bool {
 
 // Call returns a call of a function or an operator, with its arguments cast to the types that it takes.
 func Call(name string, args ...*Expr) (*Expr, error) {
+	e, err := resolveCall(name, args)
+	if err != nil || e.Type.Kind != column.String || !table[strings.ToLower(name)].passesText {
+		return e, err
+	}
+	return withDoubtOf(e, args), nil
+}
+
+// withDoubtOf makes e as ambiguous as the texts among its arguments, if they all are but for constants.
+func withDoubtOf(e *Expr, args []*Expr) *Expr {
+	doubt := ""
+	for _, a := range args {
+		switch {
+		case a.Doubt != "":
+			doubt = a.Doubt
+		case a.Type.Kind == column.String && a.Kind != Constant:
+			return e
+		}
+	}
+	if doubt == "" {
+		return e
+	}
+	out := *e
+	out.Doubt = doubt
+	return &out
+}
+
+func resolveCall(name string, args []*Expr) (*Expr, error) {
 	if !HasFunction(name) {
 		return nil, UnknownFunction(name)
 	}

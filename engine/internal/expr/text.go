@@ -55,8 +55,8 @@ func init() {
 			names: "strlen, octet_length", takes: "(s text) integer | (b bytes) integer", help: "The number of bytes.",
 			kernel: intRows(func(c *call, i int) (int64, error) { return int64(c.args[0].Spans[i].Len), nil }),
 		},
-		function{names: "lower, lcase", takes: "(s text) text", kernel: changeCase('A', unicode.ToLower), help: "In lower case."},
-		function{names: "upper, ucase", takes: "(s text) text", kernel: changeCase('a', unicode.ToUpper), help: "In upper case."},
+		function{names: "lower, lcase", takes: "(s text) text", kernel: changeCase('A', unicode.ToLower), passesText: true, help: "In lower case."},
+		function{names: "upper, ucase", takes: "(s text) text", kernel: changeCase('a', unicode.ToUpper), passesText: true, help: "In upper case."},
 		mapping("reverse", reverse, "The characters in reverse order."),
 		mapping("strip_accents", stripAccents, "Without accents."),
 		mapping("nfc_normalize", norm.NFC.String, "In Unicode's composed form."),
@@ -264,7 +264,7 @@ func trimming(name string, start, end bool, help string) function {
 		}
 		return from, len(s)
 	}
-	return function{names: name, takes: "(s text, characters? text) text", kernel: partRows(trim), help: help}
+	return function{names: name, takes: "(s text, characters? text) text", kernel: partRows(trim), passesText: true, help: help}
 }
 
 func padding(name string, atStart bool, help string) function {

@@ -274,8 +274,14 @@ func widest(t *column.Type) *column.Type {
 
 // CheckOrder says why the values of e have no order that can be relied on, if they have none.
 func CheckOrder(e *Expr) error {
-	if e.Doubt != "" {
-		return fmt.Errorf("column %q is text, since %s", e.Name, e.Doubt)
+	if e.Doubt == "" {
+		return nil
 	}
-	return nil
+	name := e.Name
+	e.Walk(func(part *Expr) {
+		if part.Kind == ColumnRef && part.Doubt == e.Doubt {
+			name = part.Name
+		}
+	})
+	return fmt.Errorf("column %q is text, since %s", name, e.Doubt)
 }
