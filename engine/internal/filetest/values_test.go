@@ -38,6 +38,7 @@ func TestWhatAValueIs(t *testing.T) {
 		{name: "lakhs", text: "k\ta / x\t1,20,000 / y\t45,000 / z\t12,34,567", want: `k string, a int64 | "x" 120000 | "y" 45000 | "z" 1234567`},
 		{name: "lakhs that may be lists", text: "k\ta / x\t12,34,567", want: `k string, a string | "x" "12,34,567"`},
 		{name: "lakhs by DecimalPoint", text: "k\ta / x\t12,34,567", options: o{DecimalPoint: true}, want: `k string, a int64 | "x" 1234567`},
+		{name: "lists of rooms", text: `a;b / 101,102;101,102 / 103,104,105;103,104,105 / 106;1,204`, want: `a string, b int64 | "101,102" 101102 | "103,104,105" 103104105 | "106" 1204`},
 		{name: "round amounts", text: `k,a / x,Rp 15.000 / y,Rp 25.000`, want: `k string, a string | "x" "Rp 15.000" | "y" "Rp 25.000"`},
 		{name: "declared beside a list", text: `a,b / 1.125,"1,2"`, as: struct{ A float64 }{}, want: `A float64 | 1.125`},
 		{name: "amounts", text: `k,a,b / x,"$1,204.50",12.5% / y,(12),7%`, want: `k string, a decimal(18,2), b float64 | "x" 1204.50 0.125 | "y" -12.00 0.07`},
@@ -125,6 +126,29 @@ func TestNumbersThatStayTextHaveNoOrder(t *testing.T) {
 	expect(t, newEnv().ReadCSV("t.csv").OrderBy("bare::interval desc").First(1).Select("bare"), `bare string | "10:15"`)
 	inNewFolder(t, "t.csv", lines("k,phone / a,912 345 678 / b,600 111 222"))
 	expect(t, newEnv().ReadCSV("t.csv").Max("phone"), `phone string | "912 345 678"`)
+}
+
+func TestMeasuresAndPeriodsHaveNoOrder(t *testing.T) {
+	read := func(column string, o ...engine.CSVOptions) *engine.DataSet {
+		return newEnv().ReadCSV(strings.NewReader(strings.ReplaceAll(lines("name / "+column), "\n", "\tk\n")), o...).Select("name")
+	}
+	said := listen()
+	for _, column := range []string{"9 kg / 12 kg", "900 KB / 100 MB", "9.00 DR / 12.00 DR", "RM9.00 / RM12.00", "USD9.00 / USD12.00", "$1.2M / $900K", "-2 °C / -5 °C",
+		"Mar-24 / Dec-23", "March 2024 / May 2024", "03/2024 / 11/2023", "5-Mar / 12-Apr"} {
+		expectCount(t, read(column).Distinct(), 2)
+		expect(t, read(column).Max("name"), "error: …is text, since…Types")
+	}
+	for _, column := range []string{"36 months / 60 months", "1080p / 720p", "RM101 / RM9", "12B / 9B", "Mar 12 / Marius 9", "2024年03月25日 / 2024年11月02日"} {
+		expect(t, read(column).Max("name"), fmt.Sprintf("name string | %q", strings.Split(column, " / ")[1]))
+	}
+	if len(said.notices) > 0 {
+		t.Errorf("got the notices %q", said.notices)
+	}
+	expect(t, read("9 kg / 12 kg").Select("replace(name, ' kg', '')::bigint as n").Max("n"), "n int64 | 12")
+	for layout, column := range map[string]string{"Jan-06": "Nov-24 / Sep-24", "2006年1月2日": "2024年11月1日 / 2024年9月10日", time.UnixDate: "Fri Nov  1 00:00:00 UTC 2024 / Mon Mar 25 09:30:00 UTC 2024"} {
+		expect(t, read(column).Max("name"), "error: …TimeLayout")
+		expect(t, read(column, engine.CSVOptions{TimeLayout: layout}).Max("name").Select("month(name)::bigint as n"), "n int64 | 11")
+	}
 }
 
 func TestEachFileHasItsOwnNumbers(t *testing.T) {
@@ -252,9 +276,11 @@ func TestFormulasAreRefused(t *testing.T) {
 func TestAmbiguousTextIsNotOrdered(t *testing.T) {
 	inNewFolder(t, "t.csv", lines(`k,n / a,"12,426" / b,"9,791"`))
 	ds := newEnv().ReadCSV("t.csv")
-	for _, ordered := range []*engine.DataSet{ds.Max("n"), ds.GroupBy("k").Min("n"), ds.OrderBy("n"), ds.Select("n").OrderBy("n desc"), ds.Filter("n > '1'")} {
+	for _, ordered := range []*engine.DataSet{ds.Max("n"), ds.GroupBy("k").Min("n"), ds.OrderBy("n"), ds.Select("n").OrderBy("n desc"), ds.Filter("n > '1'"),
+		ds.Filter("trim(n) > '1'"), ds.WithColumn("n", "coalesce(nullif(n, '-'), '0')").Max("n"), ds.WithColumn("n", "if(k = 'a', upper(n), n)").OrderBy("n")} {
 		expect(t, ordered, `error: column "n" is text, since…DecimalPoint…Types`)
 	}
+	expect(t, ds.Select("replace(trim(n), ',', '')::bigint as n").Max("n"), `n int64 | 12426`)
 	expect(t, ds.GroupBy("n").Count(), `n string, Count int64 | "12,426" 1 | "9,791" 1`)
 	expect(t, newEnv().ReadCSV("t.csv", engine.CSVOptions{DecimalPoint: true}).Max("n"), `n int64 | 12426`)
 	expect(t, newEnv().ReadCSV("t.csv", engine.CSVOptions{Types: map[string]any{"n": ""}}).Max("n"), `n string | "9,791"`)

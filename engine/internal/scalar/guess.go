@@ -250,6 +250,9 @@ func (g *Guess) asGuessedNumber(c *Conventions, styles []Style) Reading {
 		if c.Mark == 0 && s.mayBeLists() && s.has(lakhs) {
 			r.Doubt = "a value such as 12,34,567 could be a number or a list: set DecimalPoint if it is a number"
 		}
+		if c.Mark == 0 && s.mayBeRows() {
+			r.Doubt = "a value such as 103,104,105 could be a number or a list: set DecimalPoint if it is a number"
+		}
 	}
 	return r
 }

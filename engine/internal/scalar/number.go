@@ -2,7 +2,7 @@
 //
 // number.go, amount.go, time.go and layout.go parse, with fast paths in plain.go. bool.go reads bools and
 // the words for a missing value, and format.go writes. guess.go works out from many values which type
-// a column has, style.go how its numbers are written, and text.go whether its text can be sorted.
+// a column has, style.go how its numbers are written, and text.go, with measure.go, whether its text can be sorted.
 // Parsers take bytes that they never keep, and report only whether the text fits: callers know the place.
 package scalar
 

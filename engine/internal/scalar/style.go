@@ -48,8 +48,12 @@ const (
 	large      // 345.678
 	serial     // 1.002 after 1.001
 	notSerial
+	longRow   // 103,104,105, whose groups all have three digits and rise, as in a list of rooms
+	shortRow  // 101,102 or 106
+	notInRows // any other number
 
-	hints      = bare | bareOf3 | bareOver3 | round | notRound | onePlace | paddedZero | unlikeList | small | large | serial | notSerial
+	hints = bare | bareOf3 | bareOver3 | round | notRound | onePlace | paddedZero | unlikeList | small | large | serial | notSerial |
+		longRow | shortRow | notInRows
 	hintedRows = 100
 )
 
@@ -150,6 +154,9 @@ func (s *Style) learn(text []byte) (currency []byte, isNumber bool) {
 	if n.Percent {
 		seen |= percent
 	}
+	if !s.has(notInRows) {
+		seen |= rowClues(text)
+	}
 	s.Clues |= seen&^hints | n.moneyClues()
 	switch {
 	case s.Count < hintedRows:
@@ -177,6 +184,22 @@ func (s *Style) countClues(digits uint32) (seen clues) {
 		seen |= large
 	}
 	return seen
+}
+
+// rowClues says whether a number could be a list of rising numbers that each have three digits.
+func rowClues(text []byte) clues {
+	count, previous := 0, int64(99)
+	for group := range bytes.SplitSeq(text, []byte(",")) {
+		value, isPlain := PlainInt(group)
+		if !isPlain || len(group) != 3 || value <= previous {
+			return notInRows
+		}
+		count, previous = count+1, value
+	}
+	if count > 2 {
+		return longRow
+	}
+	return shortRow
 }
 
 // mayBeList reports a number in the Indian style whose groups could each be a number.
@@ -370,11 +393,17 @@ func (s *Style) wholeNotation(stated Mark) (n Notation, doubt string) {
 // mayBeLists reports values such as 1,3 and 1,10, which could be choices as well as numbers.
 // Between commas they are in doubt until one proves otherwise, and elsewhere only if they all look like that.
 func (s *Style) mayBeLists() bool {
+	if s.mayBeRows() {
+		return true
+	}
 	if !s.has(provesComma|lakhs) || s.has(noList) {
 		return false
 	}
 	return s.has(lakhs) || s.Delimiter == ',' || s.has(onePlace) && s.has(paddedZero) && !s.has(unlikeList)
 }
+
+// mayBeRows reports values such as 101,102 and 103,104,105. Quantities that differ so much would have others between them.
+func (s *Style) mayBeRows() bool { return s.has(longRow) && s.has(shortRow) && !s.has(notInRows) }
 
 // Unsure reports that more values could change how those so far are read.
 func (s *Style) Unsure() bool {

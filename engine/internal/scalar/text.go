@@ -22,6 +22,10 @@ type Looks struct {
 	// OddDate is the first value that looks like a date but is in no known layout, and NotDates says that some is not even that.
 	OddDate  string
 	NotDates bool
+	// Measure is the first value such as 9 kg, and NotMeasures says that some value is neither that nor a number.
+	// UnevenMeasures says that they differ in unit, sign or width.
+	Measure                     string
+	NotMeasures, UnevenMeasures bool
 }
 
 func (l *Looks) add(text []byte, fits kinds) {
@@ -34,15 +38,48 @@ func (l *Looks) add(text []byte, fits kinds) {
 		form := clockFormOf(text)
 		l.Clocks, l.NotClocks = l.Clocks|form, form == 0
 	}
+	if fits&asNumber == 0 && !l.NotMeasures {
+		l.addMeasure(text)
+	}
 	if !l.NotDates && fits&(asTime|asLayout) == 0 {
 		var s Stamp
-		isDate := s.Parse(text)
-		isOdd := !isDate && hasYear(text) && yearLast().Match(text)
+		isDate := s.Parse(text) || isEastAsianDate(text) && bytes.Index(text, []byte("日")) == len("2024年03月25")
+		isOdd := !isDate && (isPeriod(text) || isEastAsianDate(text) || hasYear(text) && yearLast().Match(text))
 		l.NotDates = !isDate && !isOdd
 		if isOdd && l.OddDate == "" {
 			l.OddDate = string(text)
 		}
 	}
+}
+
+func (l *Looks) addMeasure(text []byte) {
+	m, ok := measureOf(text)
+	l.NotMeasures = !ok
+	if ok && l.Measure == "" {
+		l.Measure = string(text)
+	}
+	if ok {
+		first, _ := measureOf([]byte(l.Measure))
+		l.UnevenMeasures = l.UnevenMeasures || m.negative || m.width != first.width || !bytes.Equal(m.unit, first.unit)
+	}
+}
+
+// isPeriod reports a date that lacks its day or its year: Mar-24, March 2024, 03/2024 or 5-Mar.
+func isPeriod(text []byte) bool {
+	c, lead, other := cursor{text: text}, 0, 0
+	switch {
+	case !c.number(&lead, 1, 2):
+		return nameIndex(c.word(), months[:]) > 0 && c.skip(" -/.,'") && c.number(&other, 1, 4) && c.done()
+	case c.take('/'):
+		return 1 <= lead && lead <= 12 && c.number(&other, 4, 4) && hasYear(text) && c.done()
+	}
+	return c.skip(" -") && nameIndex(c.word(), months[:]) > 0 && c.done()
+}
+
+// isEastAsianDate reports one such as 2024年3月25日, which sorts as text only with two digits for both month and day.
+func isEastAsianDate(text []byte) bool {
+	c, part := cursor{text: text}, 0
+	return c.number(&part, 4, 4) && c.skip("年") && c.number(&part, 1, 2) && c.skip("月") && c.number(&part, 1, 2) && c.skip("日")
 }
 
 // hasYear spares most files the cost of compiling yearLast.
@@ -53,11 +90,14 @@ func hasYear(text []byte) bool {
 // yearLast matches dates that do not sort as text, in any language of Latin, Greek or Cyrillic letters, and with any clock and zone.
 var yearLast = sync.OnceValue(func() *regexp.Regexp {
 	const day, month = `\d\d?(?:st|nd|rd|th|\.)?`, `[A-Za-z\x{C0}-\x{52F}]{3,12}\.?`
-	return regexp.MustCompile(`^(?:\d\d?[./-] ?\d\d?[./-]|` + day + `[ -]?` + month + `-?|` + month + ` ` + day + `,?) ?(?:19\d\d|20\d\d|0000)\.?(?:,? \d\d?[:.]\d\d.{0,20})?$`)
+	const unix = `[A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? [\d:]{8}(?: \S+)?` // Mon Mar 25 09:30:00 UTC
+	return regexp.MustCompile(`^(?:` + unix + `|\d\d?[./-] ?\d\d?[./-]|` + day + `[ -]?` + month + `-?|` + month + ` ` + day + `,?) ?(?:19\d\d|20\d\d|0000)\.?(?:,? \d\d?[:.]\d\d.{0,20})?$`)
 })
 
 // plain reports that the column has other text, so that its order is that of text.
-func (l *Looks) plain() bool { return l.NotSpaced && l.NotClocks }
+func (l *Looks) plain() bool {
+	return l.NotSpaced && l.NotClocks && l.NotMeasures && (l.NotDates || l.OddDate != "")
+}
 
 type clockForms uint8
 
@@ -138,8 +178,15 @@ func (g *Guess) textDoubt() string {
 		return "times such as 9:30 and 10:15 do not sort as text: cast them with ::interval, or parse them with strptime()"
 	case !l.NotSpaced && l.Spaced != 0 && (g.Fits > 0 || bits.OnesCount32(l.Spaced) > 1): // codes would be all of one length
 		return "a value such as 1 234 could be a number or a code: give the column a number's type in Types"
+	case !l.NotMeasures && l.Measure != "" && (g.Fits > 0 || l.UnevenMeasures):
+		return fmt.Sprintf("values such as %q do not sort as text: make numbers of them with replace() and a cast, all in one unit", l.Measure)
 	}
 	return ""
+}
+
+// PlainlyText reports a column of periods or measures. Nobody expects a type of it, so its doubt can wait until it is sorted.
+func (g *Guess) PlainlyText() bool {
+	return g.Fits == 0 && (!g.Looks.NotMeasures || isPeriod([]byte(g.Looks.OddDate)))
 }
 
 // Overturns reports whether one more value would tell more of a column that is [Guess.Provisional].

@@ -46,6 +46,7 @@ type Follower struct {
 	paddedNotes int   // those that are pending, and as wide as data
 	lastLine    int64
 	lastData    int64 // the line of the latest row that was counted
+	footer      int64 // the first line after the latest row that was plainly data, or 0
 	remarks     []string
 }
 
@@ -92,8 +93,9 @@ func (f *Follower) Add(r Row) {
 
 // place takes a row that is no header for totals, a note or data.
 func (f *Follower) place(r Row) {
+	f.footer = cmp.Or(f.footer, r.Line)
 	if f.inNotes {
-		f.pending = appendPart(f.pending, Notes, r)
+		f.addNote(r)
 		return
 	}
 	parted := f.isParted(r)
@@ -102,10 +104,8 @@ func (f *Follower) place(r Row) {
 		if r.Gap != NoGap && !f.parted {
 			f.lone = f.lone[:0]
 		}
-		f.pending, f.inNotes, f.parted = appendPart(f.pending, Notes, r), isNotesHeading(r), parted
-		if len(r.Cells) == f.width {
-			f.paddedNotes++
-		}
+		f.inNotes, f.parted = f.endsBody(r), parted
+		f.addNote(r)
 		return
 	}
 	isLone := f.rows > 0 && r.Filled() == 1 && r.kind(r.lead()) == Word
@@ -129,9 +129,10 @@ func (f *Follower) place(r Row) {
 	f.trail(r, verdict)
 	if verdict.isData() {
 		f.count(r)
+		f.footer = 0
 		return
 	}
-	switch part := partOf(Totals, r); verdict {
+	switch part := f.footerPart(Totals, r); verdict {
 	case surelyTotals:
 		f.parts = append(f.parts, part)
 		f.sums.endGroup()
@@ -145,6 +146,20 @@ func (f *Follower) place(r Row) {
 		f.unclear = &part
 		f.count(r)
 	}
+}
+
+func (f *Follower) addNote(r Row) {
+	f.pending = appendPart(f.pending, Notes, r)
+	if len(r.Cells) == f.width {
+		f.paddedNotes++
+	}
+}
+
+// footerPart returns the part of a row that may be in doubt, which knows where the footer would then start.
+func (f *Follower) footerPart(role Role, r Row) Part {
+	part := partOf(role, r)
+	part.footer = f.footer
+	return part
 }
 
 // count adds a row of data to what is known of the body.
@@ -205,6 +220,7 @@ func (f *Follower) Finish() (Foot, error) {
 		return Foot{}, err
 	}
 	f.judgeTrailed()
+	f.remarkOnRowsAfterTotals()
 	if err := f.judgeFirst(); err != nil && f.unclear == nil {
 		return Foot{}, err
 	}
@@ -221,8 +237,7 @@ func (f *Follower) Finish() (Foot, error) {
 		} else if f.paddedNotes > mostNotes {
 			what = "could end the table, with many notes after it, or those could be data with no values"
 		}
-		return Foot{}, fmt.Errorf("line %d: the row that starts with %q %s: set SkipFooter to %d to leave out the lines from there on, or KeepFooter to read them as data%s",
-			p.Line, p.Label, what, f.lastLine-p.Line+1, other)
+		return Foot{}, fmt.Errorf("line %d: the row that starts with %q %s: %s%s", p.Line, p.Label, what, f.footerRemedy(p), other)
 	}
 	if n := len(f.pending); n > 0 {
 		if f.options.SkipFooter > 0 {
@@ -234,6 +249,19 @@ func (f *Follower) Finish() (Foot, error) {
 	parts := slices.Concat(f.finishTotals(), f.pending)
 	slices.SortFunc(parts, func(a, b Part) int { return cmp.Compare(a.Start, b.Start) })
 	return Foot{Parts: parts, Remarks: f.remarks}, nil
+}
+
+// footerRemedy names the options that decide a part in doubt. Either of them also keeps every row above the footer.
+func (f *Follower) footerRemedy(p *Part) string {
+	from, where := cmp.Or(p.footer, p.Line), "there"
+	if from < p.Line {
+		where = fmt.Sprint("line ", from)
+	}
+	remedy := fmt.Sprintf("set SkipFooter to %d to leave out the lines from %s on, or KeepFooter to read them as data", f.lastLine-from+1, where)
+	if i := slices.IndexFunc(f.parts, func(other Part) bool { return other.Line < from }); i >= 0 {
+		remedy += fmt.Sprintf("; either keeps rows such as %s, so Filter those out", f.parts[i])
+	}
+	return remedy
 }
 
 // The methods below serve a reader that shares a long file among workers, and so would rather not follow

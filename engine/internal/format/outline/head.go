@@ -28,7 +28,13 @@ func startsTable(rows, above []Row) bool {
 	if len(r.Cells) == 1 {
 		return r.Gap != NoGap && isProse(above[0], 2) && !slices.ContainsFunc(above, Row.hasValue) && namesOneColumn(rows)
 	}
+	if r.repeatsUnder(previous) {
+		return !isTable(above, r)
+	}
 	filled := r.Filled()
+	if len(r.Cells) == 2 && r.lead() == 1 && candidateAt(rows).namesValues() { // the labels have no name
+		filled = 2
+	}
 	sparser := !slices.ContainsFunc(above, func(title Row) bool { return title.Filled() >= filled && !title.commented() })
 	if filled < max(2, (r.Used()+1)/2) || !sparser && r.Gap == NoGap && len(above) > 1 {
 		return false
@@ -45,7 +51,7 @@ func startsTable(rows, above []Row) bool {
 		return false
 	case !c.couldName():
 		return c.isDataUnder(above)
-	case c.namesValues() && r.Gap == NoGap && c.isUnitsOf(previous):
+	case c.namesValues() && r.Gap == NoGap && c.isUnitsOf(previous) && !(previous.hasValue() && c.isGroupedBy(previous)):
 		return false
 	case c.namesValues() && c.names > 1 && previous.hasValue() && previous.Used() > len(r.Cells) && len(above) == 1:
 		return true // an instrument's line about itself
@@ -53,8 +59,15 @@ func startsTable(rows, above []Row) bool {
 		return sparser || r.Gap != NoGap && !r.sameText(above[0]) && len(above) < 2+len(c.body) || c.isGroupedBy(previous) || c.isCaptionedBy(previous)
 	}
 	prose := isProse(previous, 2) && len(r.Cells) > 2 || isProse(previous, 3) && len(previous.Cells) == len(r.Cells)
-	captioned := previous.Filled() == 1 && len(previous.text(0)) > 0 && len(previous.Cells) == len(r.Cells) && 2*r.commonNames() >= filled
+	padded := previous.Filled() == 1 && len(previous.text(0)) > 0 && len(previous.Cells) == len(r.Cells)
+	captioned := padded && (2*r.commonNames() >= filled || c.fillsColumnsOf(previous))
 	return sparser && (captioned || r.Gap != NoGap && len(previous.text(0)) > 0 || prose || previous.commented() && len(previous.Cells) != len(r.Cells))
+}
+
+// fillsColumnsOf reports a full table of text below a row with one cell, which as a header would leave most of it without names.
+func (c candidate) fillsColumnsOf(upper Row) bool {
+	isFull := c.Filled() == len(c.Cells) && len(c.body) > 0 && c.columns[len(c.Cells)-1][Empty] == 0
+	return isFull && !c.hasValue() && !isCommonName(upper.text(0)) && (len(c.Cells) > 2 || isProse(upper, 2))
 }
 
 // isProse reports a row with only one text, at its start, of at least so many words.
@@ -120,6 +133,34 @@ func (c candidate) isGroupedBy(upper Row) bool {
 	}
 	unnamedIndex := c.kind(0) == Empty && c.columns[0].typed() && c.names == c.typed-1
 	return spans && len(upper.Cells) == len(c.Cells) && (c.series || c.names == c.typed || unnamedIndex && c.names > 1)
+}
+
+// repeatsUnder reports a row that has the same names under each name of a grouping row, even if they are numbers, as months are.
+func (r Row) repeatsUnder(upper Row) bool {
+	if r.Gap != NoGap || len(r.Cells) != len(upper.Cells) || r.Filled() < len(r.Cells)-1 || !upper.hasOnlyYears() {
+		return false
+	}
+	var starts []int
+	for k := 1; k < len(upper.Cells); k++ {
+		if len(upper.text(k)) > 0 {
+			starts = append(starts, k)
+		}
+	}
+	if len(starts) < 2 {
+		return false
+	}
+	size := starts[1] - starts[0]
+	for i, start := range starts {
+		if start != starts[0]+i*size {
+			return false
+		}
+	}
+	for k := starts[1]; k < len(r.Cells); k++ {
+		if !bytes.Equal(r.text(k), r.text(k-size)) {
+			return false
+		}
+	}
+	return size > 1 && starts[0]+len(starts)*size == len(r.Cells) && !bytes.Equal(r.text(starts[0]), r.text(starts[0]+1))
 }
 
 // isCaptionedBy reports a line such as "Exported:,2024-03-25", which is neither a header nor like the data.

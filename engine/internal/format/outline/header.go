@@ -38,6 +38,7 @@ var errHeaderInDoubt = errors.New("the row could be the header, or data, since i
 func Find(rows []Row, o Options) (Head, error) {
 	h := Head{First: Start(rows, o)}
 	c := candidateAt(rows[h.First:])
+	c.series = c.series || h.First > 0 && c.repeatsUnder(rows[h.First-1])
 	h.HasHeader, h.Certain = !o.NoHeader && !o.Headless, true
 	if h.HasHeader && !o.Header && o.HeaderRows == 0 {
 		h.HasHeader, h.Certain = c.isHeader()
@@ -76,6 +77,12 @@ func Find(rows []Row, o Options) (Head, error) {
 	}
 	switch below := candidateAt(rows[h.Body:]); {
 	case below.values > 0 || below.Gap != NoGap:
+	case h.First == 1 && h.Parts[0].Role == Grouping && namesIndex(rows):
+		for k := range below.Filled() {
+			h.Names[k] = string(below.text(k))
+		}
+		h.Parts = appendPart(h.Parts, IndexNames, below.Row)
+		h.Body++
 	case below.isUnitsOf(c.Row):
 		h.Parts = appendPart(h.Parts, Units, below.Row)
 		h.Body++
@@ -86,6 +93,15 @@ func Find(rows []Row, o Options) (Head, error) {
 			"set %s to leave it out, or to 1 to read it as data", below.Line, h.leavingOut(more))
 	}
 	return h, nil
+}
+
+// namesIndex recognises the third row of a table from pandas, which names the first columns, as the two above it do all others.
+func namesIndex(rows []Row) bool {
+	third := rows[2]
+	index := third.Filled()
+	namesRest := func(r Row) bool { return r.lead() == index && r.Filled() == len(third.Cells)-index }
+	isHeading := func(r Row) bool { return r.Used() <= index } // of a section, as the third may then be too
+	return third.Used() == index && namesRest(rows[0]) && namesRest(rows[1]) && !slices.ContainsFunc(rows[3:], isHeading)
 }
 
 // leavingOut names the options that leave out so many more rows below the header.

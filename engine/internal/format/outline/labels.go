@@ -40,12 +40,24 @@ var labels = func() map[string]label {
 // commonNames are the words that most often name a column of text, or end its name.
 var commonNames = strings.Fields(`id name code key type title description category status value label comment comments note notes remarks
 	product item article sku brand model colour color size kind class group team department dept division unit role position job level
-	city town country capital region state county district location place site address street language currency email e-mail phone url
+	city town country capital region state county district location place site address street language currency email e-mail mail phone url
 	customer client supplier vendor company organisation organization employee person user username contact owner author surname
 	project task subject topic course genre species animal pet fruit field column term meaning definition abbreviation question answer reason
+	player athlete student patient teacher driver member manager host server device sensor station borough province continent sector industry
 	bezeichnung beschreibung vorname nachname stadt ort land abteilung produkt artikel ware farbe kunde kategorie typ
 	nom prénom ville pays produit couleur libellé catégorie nombre apellido ciudad país producto descripción categoría
 	nome cognome città paese prodotto cidade produto naam plaats omschrijving navn namn nimi nazwa имя название город 名前 名称 姓名 이름`)
+
+// measureNames are the words that most often name a column of values. None is a word for a missing one.
+var measureNames = strings.Fields(`count total sum mean avg average median min max number num amount amt price cost fee fare tip tips tax rate ratio share
+	percent percentage pct qty quantity units stock sales revenue profit margin budget balance income salary wage pay spend discount
+	score points goals wins rank rating grade votes freq frequency population area density weight height length width depth distance speed volume
+	age year month week day date time hour hours minutes duration delay latency temp temperature rainfall views clicks visits users orders items trips
+	cases deaths accuracy loss index anzahl betrag preis menge datum jahr prix montant precio importe fecha`)
+
+func isMeasureName(text []byte) bool {
+	return slices.Contains(measureNames, string(appendLower(nil, text)))
+}
 
 func isCommonName(text []byte) bool {
 	const longest = 40

@@ -45,12 +45,12 @@ func (c candidate) likeness() (score int, surelyNames bool) {
 	standIns, weakest, last, capitals := map[string]bool{}, math.MaxInt, 0, false
 	for k := range c.columns {
 		switch column := &c.columns[k]; {
-		case isCommonName(c.text(k)):
+		case isCommonName(c.text(k)), column.typed() && isMeasureName(c.text(k)) && c.recurrences(k) == 0:
 			return 0, true
 		case column.namedBy(c.kind(k)):
 			standIns[string(c.text(k))], weakest, last = true, min(weakest, c.standInSigns(k)), k
 		case column.typed() || column[Word] == 0 || c.kind(k) == Empty:
-		case c.hasOwnCase(k):
+		case c.hasOwnCase(k), c.standsOutFromTexts(k):
 			return 0, true
 		default:
 			score = max(score, c.textSigns(k))
@@ -176,6 +176,29 @@ func (c candidate) recurrences(k int) (n int) {
 func (c candidate) hasOwnCase(k int) bool {
 	hasIt := func(r Row) bool { return len(r.text(k)) > 0 && letterCase(r.text(k)) == letterCase(c.text(k)) }
 	return c.kind(k) != Missing && !slices.ContainsFunc(c.body, hasIt)
+}
+
+// standsOutFromTexts reports a word above texts that all have numbers, as web1 and db2 do, or that is new to a column whose texts nearly all repeat.
+func (c candidate) standsOutFromTexts(k int) bool {
+	const least = 10 // rows for each text that comes only once
+	uses, numbered, texts := map[string]int{}, 0, 0
+	for _, r := range c.body {
+		if text := r.text(k); len(text) > 0 {
+			uses[string(text)]++
+			texts++
+			if bytes.ContainsAny(text, "0123456789") {
+				numbered++
+			}
+		}
+	}
+	rare := 1
+	for _, n := range uses {
+		if n == 1 {
+			rare++
+		}
+	}
+	lacksNumber := numbered == texts && texts > 1 && !bytes.ContainsAny(c.text(k), "0123456789")
+	return c.kind(k) == Word && uses[string(c.text(k))] == 0 && (lacksNumber || texts >= least*rare)
 }
 
 // valuesRise reports that the cells which are like their columns are one whole number or a scale, such as doses.

@@ -2,6 +2,7 @@ package outline
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -75,7 +76,7 @@ func (f *Follower) resemblesHeader(r, next Row) bool {
 	narrower := r.Used() < f.width && f.columns[r.Used()][Empty] == 0 && next.Used() <= r.Used() && f.rows > 1
 	// A row of bare delimiters is also how a row of missing values is written, so it does not set off a table by itself.
 	setOff := f.isSetOff(r) && (r.Gap >= SheetRow || narrower) && (allLikeHeader || unlikeData == r.Used())
-	return allLikeHeader && unlikeData > 1 || !f.hasKnownText(r) && named || !likeData && (setOff || len(f.lone) > 0 && allLikeHeader)
+	return allLikeHeader && unlikeData > 1 || !f.hasKnownText(r) && named || !likeData && (setOff || len(f.lone)+len(f.pending) > 0 && allLikeHeader)
 }
 
 // hasKnownText reports a row with some text that its column has had before.
@@ -86,6 +87,11 @@ func (f *Follower) hasKnownText(r Row) bool {
 		}
 	}
 	return false
+}
+
+// hasHoles reports that the data has both texts and empty cells in some column.
+func (f *Follower) hasHoles() bool {
+	return slices.ContainsFunc(f.columns, func(p profile) bool { return p[Empty] > 0 && p[Word] > 0 })
 }
 
 // isAllNames reports a row whose texts are short, new and different from each other, where no value has had a word in its place.
@@ -125,7 +131,13 @@ func (f *Follower) judgeHeading(next Row) {
 	above := f.columns.contrast(heading)
 	typed, onlyText := above.typed > 0, above.names+above.values == 0
 	namesAll := fits && c.names > 1 && f.columns.namesAll(heading) && (parted || f.isAllNames(heading))
-	part := partOf(NextTable, heading)
+	part := f.footerPart(NextTable, heading)
+	if titled && len(f.lone) > 0 {
+		part.footer = min(f.lone[0].Line, cmp.Or(f.footer, heading.Line))
+	}
+	// A row of text goes on with the data if it repeats some of that, or if the gap may be one more row of missing values.
+	likeData := onlyText && !otherWidth && f.hasKnownText(heading)
+	mayBeMissingRow := heading.Gap <= EmptyCells && f.hasHoles()
 	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && above.values > 0
 	switch {
 	case onlyYears && (!parted || !fits || next.years() > 0):
@@ -133,7 +145,7 @@ func (f *Follower) judgeHeading(next Row) {
 	case onlyYears && !titled && (heading.years() == 1 || f.expectsYears(heading)):
 		f.unclear = &part
 	case f.repeatsHeader(heading), titled && namesAll,
-		parted && fits && (c.names > 0 && (!onlyText || f.hasNewValues(next)) || otherWidth || typed && c.values > 0 || !typed && len(f.pending) > 0):
+		parted && fits && !likeData && (c.names > 0 && (!onlyText || f.hasNewValues(next)) || otherWidth || typed && c.values > 0 || !typed && len(f.pending) > 0 && !mayBeMissingRow):
 		if titled {
 			f.pending = append(f.lone, f.pending...)
 		}

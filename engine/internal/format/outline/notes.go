@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"hash/crc32"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -14,6 +16,7 @@ import (
 type textProfile struct {
 	longest, mostWords int
 	marked, colons     bool
+	digits, sentences  bool
 	// cases has a bit for each letterCase among them, and nearYears says that some number is about as large as a year.
 	cases     uint8
 	nearYears bool
@@ -56,6 +59,7 @@ func (p *textProfile) add(text []byte) {
 		return
 	}
 	p.seen = append(p.seen, crc32.ChecksumIEEE(text))
+	p.digits = p.digits || bytes.ContainsAny(text, "0123456789")
 	if isDigits(text) {
 		x, _ := figureOf(text)
 		p.nearYears = p.nearYears || 1000 <= x[0] && x[0] <= 4000 || 1000 <= x[1] && x[1] <= 4000
@@ -64,6 +68,7 @@ func (p *textProfile) add(text []byte) {
 	p.cases |= letterCase(text)
 	p.longest, p.mostWords = max(p.longest, len(text)), max(p.mostWords, countWords(text))
 	p.marked, p.colons = p.marked || startsLikeNote(text), p.colons || hasKey(text)
+	p.sentences = p.sentences || countWords(text) > 3 && isSentence(text)
 }
 
 func countWords(text []byte) int { return 1 + bytes.Count(text, []byte(" ")) }
@@ -129,6 +134,42 @@ func (p Part) isRule() bool {
 // isNotesHeading reports a row such as "Footnotes:", after which a row may look like data and be none.
 func isNotesHeading(r Row) bool { return r.Filled() == 1 && notesHeading().Match(r.text(r.lead())) }
 
+// endsBody reports such a heading, unless it may be a row of data that has the word and lacks its values.
+func (f *Follower) endsBody(r Row) bool {
+	k := r.lead()
+	if k >= f.width || !isNotesHeading(r) {
+		return false
+	}
+	standsApart := f.isApart(r) && (r.Gap != EmptyCells || k == f.firstUsed() && f.texts[k].times(r.text(k)) == 0)
+	return standsApart || hasColon(r.text(k)) || len(r.Cells) != f.width
+}
+
+// firstUsed returns the first column in which the data has anything.
+func (f *Follower) firstUsed() int {
+	return slices.IndexFunc(f.texts, func(p textProfile) bool { return len(p.seen) > 0 })
+}
+
+// countsRows reports a row such as "3 records" or "Total,3", whose one number is that of the rows above it, in a column without digits.
+func (f *Follower) countsRows(r Row) (found bool) {
+	if f.rows < 2 || r.Filled() > 2 {
+		return false
+	}
+	for k := range min(len(r.Cells), f.width) {
+		if !bytes.ContainsAny(r.text(k), "0123456789") {
+			continue
+		}
+		number := bytes.TrimFunc(r.text(k), func(r rune) bool { return r < '0' || r > '9' })
+		isWhole := slices.ContainsFunc(bytes.Fields(r.text(k)), func(word []byte) bool { return bytes.Equal(word, number) })
+		if f.texts[k].digits || !isWhole || string(number) != strconv.Itoa(f.rows) {
+			return false
+		}
+		// "Terminator 2" may well follow two other films.
+		rest, leads := bytes.CutPrefix(r.text(k), number)
+		found = totalsLabel(r) != noLabel || r.Filled() == 1 && (hasKey(r.text(k)) || leads && letterCase(bytes.TrimSpace(rest)) == inSmall)
+	}
+	return found && hasWord(r)
+}
+
 // hasData reports whether a row has what the body's rows have, and notes lack: a value in a column that is not of
 // words. A small number in the first column counts only if no other is typed, since a footnote has its number there.
 func (f *Follower) hasData(r Row) bool {
@@ -165,6 +206,9 @@ func (f *Follower) isNote(r Row) bool {
 		return inNotes
 	}
 	text, usual := r.text(k), &f.texts[k]
+	if f.width > 1 && f.countsRows(r) {
+		return true
+	}
 	hasData := f.hasData(r)
 	if hasData && !ragged && !inNotes && !hasKey(text) {
 		return false
@@ -182,7 +226,8 @@ func (f *Follower) isNote(r Row) bool {
 	}
 	misplaced := f.columns[k].typed() && f.columns[k][Word] == 0 && r.kind(k) == Word
 	prose := hasKey(text) && !usual.colons || countWords(text) > max(2, usual.mostWords)
-	sentence := isSentence(text) && countWords(text) > usual.mostWords && len(text) > usual.longest && f.sparse == 0
+	sentence := isSentence(text) && countWords(text) > usual.mostWords && len(text) > usual.longest && f.sparse == 0 &&
+		!usual.sentences && k <= f.firstUsed()
 	alone := r.Filled() == 1
 	if f.width == 1 { // where an empty line is a missing value
 		return prose && misplaced && r.Gap != NoGap

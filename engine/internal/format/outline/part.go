@@ -51,6 +51,7 @@ const (
 	Title Role = iota
 	Grouping
 	Units
+	IndexNames
 	RepeatedHeader
 	Totals
 	Notes
@@ -60,8 +61,8 @@ const (
 )
 
 func (r Role) String() string {
-	return [...]string{"a title", "a grouping row above the header", "a row of units below the header", "a repeat of the header",
-		"totals", "notes", "another table", "more of the header", "the footer"}[r]
+	return [...]string{"a title", "a grouping row above the header", "a row of units below the header", "the names of the first columns",
+		"a repeat of the header", "totals", "notes", "another table", "more of the header", "the footer"}[r]
 }
 
 // Reason says why a line is among the rejects.
@@ -79,6 +80,9 @@ type Part struct {
 	Start, End int64
 	// Label is the first text in it.
 	Label string
+
+	// footer is the first of the lines up to this one that are no data. It is set for a part that is in doubt.
+	footer int64
 }
 
 // Label returns the start of the row's first text.
@@ -131,7 +135,7 @@ func Describe(parts []Part) string {
 			continue
 		case Title, Grouping:
 			remedy("HeaderRows: 1 makes the first line the header")
-		case Units:
+		case Units, IndexNames:
 			remedy(keepUnits(parts, p))
 		case NextTable:
 			remedy(fmt.Sprintf("SkipLines: %d reads the other table", p.Line-1))
@@ -149,7 +153,7 @@ func Describe(parts []Part) string {
 	return "left out " + strings.Join(listed, ", ") + ". Rejects() lists the lines; " + strings.Join(remedies, "; ")
 }
 
-// keepUnits names the options that make a row of units data.
+// keepUnits names the options that make the row below the header data.
 func keepUnits(parts []Part, units Part) string {
 	if parts[0].Line < units.Line {
 		return fmt.Sprintf("SkipLines: %d with HeaderRows: 1 keeps line %d", units.Line-2, units.Line)

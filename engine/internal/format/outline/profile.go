@@ -118,9 +118,9 @@ func (r Row) years() (count int) {
 	return count
 }
 
-// isSeries recognises the header of a wide table: rising years or dates, or the numbers from 0.
+// isSeries recognises the header of a wide table: dates, a series of years, or the numbers from 0.
 func (r Row) isSeries() bool {
-	var previous int64
+	var years []int64
 	count, periods, counting := 0, true, true
 	for k, c := range r.Cells {
 		kind := r.kind(k)
@@ -130,12 +130,35 @@ func (r Row) isSeries() bool {
 		value, isInt := scalar.PlainInt(c.Text)
 		var stamp scalar.Stamp
 		isDate := kind == Date && stamp.Parse(c.Text) && !stamp.HasClock
-		periods = periods && (isDate || isInt && isYear(value) && value > previous)
+		periods = periods && (isDate || isInt && isYear(value))
 		counting = counting && isInt && value == int64(count)
-		previous = value
+		if periods && !isDate {
+			years = append(years, value)
+		}
 		count++
 	}
-	return periods && count >= 2 || counting && count >= 3
+	return periods && count >= 2 && areInSeries(years) || counting && count >= 3
+}
+
+// areInSeries reports years that rise, or that fall one by one as in a balance sheet. They may do so again under each name of a grouping row.
+func areInSeries(years []int64) bool {
+	if len(years) < 2 {
+		return true
+	}
+	run := 1 + slices.Index(years[1:], years[0])
+	if run == 0 {
+		run = len(years)
+	}
+	rising, falling := run > 1, run > 1
+	for i := 1; i < len(years); i++ {
+		if i >= run && years[i] != years[i-run] {
+			return false
+		}
+		if i < run {
+			rising, falling = rising && years[i] > years[i-1], falling && years[i] == years[i-1]-1
+		}
+	}
+	return rising || falling
 }
 
 // A candidate is a row that may be a header, with what lies below it.
@@ -152,18 +175,24 @@ func candidateAt(rows []Row) candidate {
 	c := candidate{Row: rows[0], body: block(rows)}
 	c.columns = profilesOf(c.body, len(c.Cells))
 	c.contrast = c.columns.contrast(c.Row)
-	c.series = len(c.body) > 0 && c.isSeries() && !slices.ContainsFunc(c.body, Row.isSeries) && !c.hasPeriodsBelow()
+	namesYears := c.values > 1 && isCommonName(c.text(0)) && c.hasOnlyYears()
+	c.series = len(c.body) > 0 && (c.isSeries() || namesYears) && !slices.ContainsFunc(c.body, Row.isSeries) && !c.hasPeriodsBelow()
 	return c
 }
 
 // hasPeriodsBelow reports that the row's dates stand above dates, and its years above years, so that they name nothing.
+// Just two unusual years may be amounts, as 1850 and 2100 are above 3200 and 1400.
 func (c candidate) hasPeriodsBelow() (found bool) {
+	isLike := isYear
+	if c.years() == 2 && c.hasOddYear() {
+		isLike = func(n int64) bool { return 100 <= n && n < 20_000 }
+	}
 	for k := range c.Cells {
 		for _, r := range c.body {
 			year, _ := scalar.PlainInt(r.text(k))
 			switch kind := c.kind(k); {
 			case kind != Number && kind != Date || !r.kind(k).isValue():
-			case r.kind(k) != kind || kind == Number && !isYear(year):
+			case r.kind(k) != kind || kind == Number && !isLike(year):
 				return false
 			default:
 				found = true
@@ -171,6 +200,24 @@ func (c candidate) hasPeriodsBelow() (found bool) {
 		}
 	}
 	return found
+}
+
+// hasOnlyYears reports that any values of a row are years.
+func (r Row) hasOnlyYears() bool {
+	for k, c := range r.Cells {
+		if year, _ := scalar.PlainInt(c.Text); r.kind(k).isValue() && !isYear(year) {
+			return false
+		}
+	}
+	return true
+}
+
+// hasOddYear reports a number that could be a year, but is seldom that of a table's column.
+func (r Row) hasOddYear() bool {
+	return slices.ContainsFunc(r.Cells, func(c Cell) bool {
+		year, whole := scalar.PlainInt(c.Text)
+		return whole && (year < 1950 || year > 2050)
+	})
 }
 
 // couldName reports that nothing in the row looks like the data below it.

@@ -159,7 +159,7 @@ func (f *Follower) judgeTotals(r Row) verdict {
 		return notTotals
 	case calledTotals && f.shape(r) == hasOddLabel && slices.ContainsFunc(r.Cells, isSumFormula):
 		return surelyTotals
-	case calledTotals && !hasFigures && s.doubted == nil && slices.ContainsFunc(r.Cells, isDuration):
+	case calledTotals && !hasFigures && s.doubted == nil && slices.ContainsFunc(r.Cells, isQuantity):
 		doubted := r.clone()
 		s.doubted = &doubted
 		return unclearIfLast
@@ -222,7 +222,9 @@ var (
 )
 
 func isSumFormula(c Cell) bool { return sumFormula().Match(c.Text) }
-func isDuration(c Cell) bool   { return duration().Match(c.Text) }
+
+// isQuantity reports what a person can add up, and a tally cannot: 1:30, or 9 kg.
+func isQuantity(c Cell) bool { return duration().Match(c.Text) || scalar.IsMeasure(c.Text) }
 
 // followsTotals reports that the latest row is totals, or may be.
 func (f *Follower) followsTotals() bool {
@@ -234,7 +236,9 @@ func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 	s, shape := &f.sums, f.shape(r)
 	standsOut := label == totalsAlone || shape != likeData || s.ended > 0
 	isCount := shape != likeData && p.others <= 1 && slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
-	if p.sums > 0 && (standsOut || p.terms > 1) || isCount {
+	// In a title such as Total Recall the word is no evidence, and one small number of several may be a sum by chance.
+	isChance := !standsOut && (p.terms < 2 || p.digits < 2 && p.others >= p.sums)
+	if p.sums > 0 && !isChance || isCount {
 		s.plain[r.Start] = label == totalsAlone && shape == likeData
 		return surelyTotals
 	}
@@ -301,7 +305,7 @@ func (f *Follower) trail(r Row, v verdict) {
 		f.trailed = nil
 	case v == summary && (t != nil || !f.isSetOff(r)):
 	case v != notTotals && (t == nil || v != remarkIfLast):
-		f.trailed = &trailed{Part: partOf(Totals, r), verdict: v, figures: slices.Clone(figures)}
+		f.trailed = &trailed{Part: f.footerPart(Totals, r), verdict: v, figures: slices.Clone(figures)}
 		if totalsLabel(r) == noLabel && (f.hasOwnKey(r) || !prove(r, figures, f.sums.all, false).varied) { // a payment, or two of a thing
 			f.trailed = nil
 		}
@@ -325,6 +329,18 @@ func (f *Follower) judgeTrailed() {
 			"set SkipFooter to %d if it is totals, or KeepFooter if not", t.Line, f.lastLine-t.Line+1)
 	case t.followers > 0 && f.unclear == nil:
 		f.unclear = &t.Part
+	}
+}
+
+// remarkOnRowsAfterTotals tells of a few rows, such as a tax or a budget, below the one total of a table.
+func (f *Follower) remarkOnRowsAfterTotals() {
+	const most = 4
+	s := &f.sums
+	if s.ended != 1 || s.groupRows == 0 || s.groupRows > most || s.doubted != nil || s.first != nil || len(f.parts) != 1 || f.parts[0].LastLine > f.lastData {
+		return
+	}
+	if totals := f.parts[0]; !slices.ContainsFunc(f.pending, func(p Part) bool { return p.Role == Totals }) {
+		f.remark("the rows below the totals on line %d were read as data: set SkipFooter to %d if they are not", totals.Line, f.lastLine-totals.Line+1)
 	}
 }
 

@@ -90,7 +90,7 @@ func (s *Source) columnNotice(i int) string {
 	c := &s.Columns[i]
 	guessed := s.Want == nil && s.guesses(i)
 	switch padding := s.paddingNote(i); {
-	case guessed && c.Reading.Doubt != "":
+	case guessed && c.Reading.Doubt != "" && !c.Guess.PlainlyText():
 		return fmt.Sprintf("column %q is text, since %s", c.Name, cell.Doubt(c.Name, c.Reading))
 	case guessed && cell.Spoiled(&c.Guess):
 		return fmt.Sprintf("column %q is %s: list such values in Null if they are missing, or give the column's type in Types and set SkipInvalid", c.Name, s.ColumnNote(i))
