@@ -23,8 +23,9 @@ type Looks struct {
 	OddDate  string
 	NotDates bool
 	// Measure is the first value such as 9 kg, and NotMeasures says that some value is neither that nor a number.
-	// UnevenMeasures says that they differ in unit, sign or width.
-	Measure                     string
+	// UnevenMeasures says that some are negative, or differ from it in Unit or Width.
+	Measure, Unit               string
+	Width                       int
 	NotMeasures, UnevenMeasures bool
 }
 
@@ -54,14 +55,14 @@ func (l *Looks) add(text []byte, fits kinds) {
 
 func (l *Looks) addMeasure(text []byte) {
 	m, ok := measureOf(text)
-	l.NotMeasures = !ok
-	if ok && l.Measure == "" {
-		l.Measure = string(text)
+	if !ok {
+		l.NotMeasures = true
+		return
 	}
-	if ok {
-		first, _ := measureOf([]byte(l.Measure))
-		l.UnevenMeasures = l.UnevenMeasures || m.negative || m.width != first.width || !bytes.Equal(m.unit, first.unit)
+	if l.Measure == "" {
+		l.Measure, l.Unit, l.Width = string(text), string(m.unit), m.width
 	}
+	l.UnevenMeasures = l.UnevenMeasures || m.negative || m.width != l.Width || string(m.unit) != l.Unit
 }
 
 // isPeriod reports a date that lacks its day or its year: Mar-24, March 2024, 03/2024 or 5-Mar.
@@ -94,9 +95,9 @@ var yearLast = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` + unix + `|\d\d?[./-] ?\d\d?[./-]|` + day + `[ -]?` + month + `-?|` + month + ` ` + day + `,?) ?(?:19\d\d|20\d\d|0000)\.?(?:,? \d\d?[:.]\d\d.{0,20})?$`)
 })
 
-// plain reports that the column has other text, so that its order is that of text.
+// plain reports that more values would not put the column in doubt: it has other text, or is in doubt already.
 func (l *Looks) plain() bool {
-	return l.NotSpaced && l.NotClocks && l.NotMeasures && (l.NotDates || l.OddDate != "")
+	return l.NotSpaced && l.NotClocks && (l.NotMeasures || l.UnevenMeasures) && (l.NotDates || l.OddDate != "")
 }
 
 type clockForms uint8

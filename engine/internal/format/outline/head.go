@@ -13,6 +13,9 @@ func Start(rows []Row, o Options) (first int) {
 	if o.NoHeader || o.AtTop || o.HeaderRows > 0 {
 		return 0
 	}
+	if namesIndex(rows) {
+		return 1
+	}
 	for h := 1; h < min(len(rows), mostTitles); h++ {
 		if startsTable(rows[h:], rows[first:h]) {
 			first = h
@@ -66,7 +69,7 @@ func startsTable(rows, above []Row) bool {
 
 // fillsColumnsOf reports a full table of text below a row with one cell, which as a header would leave most of it without names.
 func (c candidate) fillsColumnsOf(upper Row) bool {
-	isFull := c.Filled() == len(c.Cells) && len(c.body) > 0 && c.columns[len(c.Cells)-1][Empty] == 0
+	isFull := c.Filled() == len(c.Cells) && 2*c.columns[len(c.Cells)-1][Empty] < len(c.body)
 	return isFull && !c.hasValue() && !isCommonName(upper.text(0)) && (len(c.Cells) > 2 || isProse(upper, 2))
 }
 
@@ -135,17 +138,12 @@ func (c candidate) isGroupedBy(upper Row) bool {
 	return spans && len(upper.Cells) == len(c.Cells) && (c.series || c.names == c.typed || unnamedIndex && c.names > 1)
 }
 
-// repeatsUnder reports a row that has the same names under each name of a grouping row, even if they are numbers, as months are.
+// repeatsUnder reports a row that has the same numbers, such as months, under each name of a grouping row.
 func (r Row) repeatsUnder(upper Row) bool {
-	if r.Gap != NoGap || len(r.Cells) != len(upper.Cells) || r.Filled() < len(r.Cells)-1 || !upper.hasOnlyYears() {
+	if r.Gap != NoGap || len(r.Cells) != len(upper.Cells) || r.Filled() < len(r.Cells)-1 || !upper.hasOnlyYears() || !r.hasValue() {
 		return false
 	}
-	var starts []int
-	for k := 1; k < len(upper.Cells); k++ {
-		if len(upper.text(k)) > 0 {
-			starts = append(starts, k)
-		}
-	}
+	starts := upper.groupStarts()
 	if len(starts) < 2 {
 		return false
 	}
@@ -161,6 +159,16 @@ func (r Row) repeatsUnder(upper Row) bool {
 		}
 	}
 	return size > 1 && starts[0]+len(starts)*size == len(r.Cells) && !bytes.Equal(r.text(starts[0]), r.text(starts[0]+1))
+}
+
+// groupStarts returns the columns after the first at which a grouping row has a new name.
+func (r Row) groupStarts() (starts []int) {
+	for k := 1; k < len(r.Cells); k++ {
+		if len(r.text(k)) > 0 && !bytes.Equal(r.text(k), r.text(k-1)) {
+			starts = append(starts, k)
+		}
+	}
+	return starts
 }
 
 // isCaptionedBy reports a line such as "Exported:,2024-03-25", which is neither a header nor like the data.

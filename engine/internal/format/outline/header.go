@@ -38,7 +38,8 @@ var errHeaderInDoubt = errors.New("the row could be the header, or data, since i
 func Find(rows []Row, o Options) (Head, error) {
 	h := Head{First: Start(rows, o)}
 	c := candidateAt(rows[h.First:])
-	c.series = c.series || h.First > 0 && c.repeatsUnder(rows[h.First-1])
+	hasIndexRow := h.First == 1 && namesIndex(rows)
+	c.series = c.series || hasIndexRow || h.First > 0 && c.repeatsUnder(rows[h.First-1])
 	h.HasHeader, h.Certain = !o.NoHeader && !o.Headless, true
 	if h.HasHeader && !o.Header && o.HeaderRows == 0 {
 		h.HasHeader, h.Certain = c.isHeader()
@@ -76,13 +77,13 @@ func Find(rows []Row, o Options) (Head, error) {
 		return h, nil
 	}
 	switch below := candidateAt(rows[h.Body:]); {
-	case below.values > 0 || below.Gap != NoGap:
-	case h.First == 1 && h.Parts[0].Role == Grouping && namesIndex(rows):
+	case hasIndexRow:
 		for k := range below.Filled() {
 			h.Names[k] = string(below.text(k))
 		}
 		h.Parts = appendPart(h.Parts, IndexNames, below.Row)
 		h.Body++
+	case below.values > 0 || below.Gap != NoGap:
 	case below.isUnitsOf(c.Row):
 		h.Parts = appendPart(h.Parts, Units, below.Row)
 		h.Body++
@@ -95,13 +96,19 @@ func Find(rows []Row, o Options) (Head, error) {
 	return h, nil
 }
 
-// namesIndex recognises the third row of a table from pandas, which names the first columns, as the two above it do all others.
+// namesIndex recognises a table from pandas with two levels of names, whose third row names the first columns.
 func namesIndex(rows []Row) bool {
-	third := rows[2]
-	index := third.Filled()
-	namesRest := func(r Row) bool { return r.lead() == index && r.Filled() == len(third.Cells)-index }
+	if len(rows) < 4 {
+		return false
+	}
+	upper, header, third := rows[0], rows[1], rows[2]
+	index, width := third.Filled(), len(third.Cells)
+	if third.Used() != index || upper.lead() != index || len(upper.Cells) != width || header.Used() != width || !upper.hasOnlyYears() {
+		return false
+	}
 	isHeading := func(r Row) bool { return r.Used() <= index } // of a section, as the third may then be too
-	return third.Used() == index && namesRest(rows[0]) && namesRest(rows[1]) && !slices.ContainsFunc(rows[3:], isHeading)
+	isFull := upper.Filled() == width-index
+	return len(upper.groupStarts()) < width-index && (isFull || header.lead() == index) && !slices.ContainsFunc(rows[3:], isHeading)
 }
 
 // leavingOut names the options that leave out so many more rows below the header.

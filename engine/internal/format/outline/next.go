@@ -36,6 +36,11 @@ func (f *Follower) hasOddYears(r Row) bool {
 		return false
 	}
 	years := r.years()
+	for k := range f.texts {
+		if p := &f.texts[k]; r.kind(k) == Number && p.years > 0 && p.years == len(p.seen) {
+			years--
+		}
+	}
 	return years > 1 || years == 1 && r.Gap == BlankLine && !f.expectsYears(r)
 }
 

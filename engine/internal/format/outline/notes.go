@@ -10,6 +10,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
 // A textProfile says how much the cells of a column look like notes themselves.
@@ -20,6 +22,7 @@ type textProfile struct {
 	// cases has a bit for each letterCase among them, and nearYears says that some number is about as large as a year.
 	cases     uint8
 	nearYears bool
+	years     int      // of the texts, those that are years
 	seen      []uint32 // a checksum of each text
 }
 
@@ -62,6 +65,9 @@ func (p *textProfile) add(text []byte) {
 	p.digits = p.digits || bytes.ContainsAny(text, "0123456789")
 	if isDigits(text) {
 		x, _ := figureOf(text)
+		if year, _ := scalar.PlainInt(text); isYear(year) {
+			p.years++
+		}
 		p.nearYears = p.nearYears || 1000 <= x[0] && x[0] <= 4000 || 1000 <= x[1] && x[1] <= 4000
 		return
 	}

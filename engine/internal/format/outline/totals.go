@@ -236,9 +236,11 @@ func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 	s, shape := &f.sums, f.shape(r)
 	standsOut := label == totalsAlone || shape != likeData || s.ended > 0
 	isCount := shape != likeData && p.others <= 1 && slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
-	// In a title such as Total Recall the word is no evidence, and one small number of several may be a sum by chance.
-	isChance := !standsOut && (p.terms < 2 || p.digits < 2 && p.others >= p.sums)
-	if p.sums > 0 && !isChance || isCount {
+	// Among numbers that are no sums, one may well repeat a lone term, or be a small sum by chance. That is not enough for Total Recall.
+	outnumbered := p.others >= p.sums && shape != hasOddLabel
+	repeats := p.terms < 2 && (outnumbered || !standsOut)
+	isSmall := label == totalsAmong && outnumbered && s.ended == 0 && (p.digits < 2 || p.digits < 3 && p.others > p.sums)
+	if p.sums > 0 && !repeats && !isSmall || isCount {
 		s.plain[r.Start] = label == totalsAlone && shape == likeData
 		return surelyTotals
 	}
