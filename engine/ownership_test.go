@@ -17,3 +17,12 @@ func TestACacheStaysAsItWas(t *testing.T) {
 	collect[map[string]*big.Int](t, cached)[0]["n"].SetInt64(70)
 	wantEqual(t, collect[int64](t, doubled), "[2 2]")
 }
+
+func TestACacheIsFilledThoughFirstNeedsNoneOfItsRows(t *testing.T) {
+	env, factor := engine.NewLocalEnvironment(), int64(10)
+	numbers := env.GenerateSequence(1, 3)
+	cached := numbers.Map(func(n int64) int64 { return n * factor }).Cache()
+	wantEqual(t, collect[int64](t, numbers.Union(numbers.Union(cached).Distinct()).First(2)), "[1 2]")
+	factor = 100
+	wantEqual(t, collect[int64](t, cached), "[10 20 30]")
+}

@@ -219,6 +219,8 @@ type attempt struct {
 
 	readers, timesRead map[*plan.Node]int // of each Share; the former is nil if that is not known
 
+	caching map[*plan.Node]bool // the nodes whose computing fills a cache
+
 	mu           sync.Mutex
 	accumulators task.Accumulators
 	notices      []string
@@ -233,6 +235,7 @@ func (a *attempt) planAndRun(ctx context.Context, number int, failure string) er
 	}
 	a.plan, a.figures = p, a.job.Begin(number, failure, p.Nodes())
 	a.readers, a.timesRead = countReaders(p), map[*plan.Node]int{}
+	a.caching = findCaching(p)
 	return a.run(ctx)
 }
 

@@ -65,6 +65,11 @@ func streamFlow(n *plan.Node, open func() (column.Stream, error)) flow {
 	}}}}
 }
 
+// deferredFlow returns a flow that is made when its turn comes.
+func deferredFlow(start func() (flow, error)) flow {
+	return flow{segments: []segment{{deferred: start}}}
+}
+
 // A scope is a whole attempt, or one step of a loop in it.
 type scope struct {
 	*attempt

@@ -172,15 +172,21 @@ func (s *scope) Expand(n *plan.Node, op plan.Expand) (plan.Rows, error) {
 }
 
 // Union starts on each input only when the one before has ended, so that they do not hold their memory together.
+// One that fills a cache starts at once, since a First may never come to it.
 func (s *scope) Union(n *plan.Node, op plan.Union) (plan.Rows, error) {
 	var all flow
 	own := places(plan.IDs(n.Columns), plan.IDs(op.Columns))
 	for i, in := range n.Inputs {
+		f := deferredFlow(func() (flow, error) { return s.flowOf(in) })
+		if s.caching[in] {
+			var err error
+			if f, err = s.flowOf(in); err != nil {
+				return nil, err
+			}
+		}
 		from := placesIn(in, op.From[i])
-		all.segments = append(all.segments, segment{
-			deferred:   func() (flow, error) { return s.flowOf(in) },
-			transforms: []*transform{eachBatch(n, func(b *column.Batch) *column.Batch { return b.Pick(from).Pick(own) })},
-		})
+		f = f.then(eachBatch(n, func(b *column.Batch) *column.Batch { return b.Pick(from).Pick(own) }))
+		all.segments = append(all.segments, f.segments...)
 	}
 	return all, nil
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice/sluice/engine/internal/column"
 	"github.com/sluice/sluice/engine/internal/plan"
@@ -162,6 +163,16 @@ func (s *scope) Cache(n *plan.Node, op plan.Cache) (plan.Rows, error) {
 	}
 	s.caches[filled].rows = values.Stored{Fields: plan.SchemaOf(columns), Rows: rows.count(), Stream: rows.stream, Partitions: s.partitionsOf(n)}
 	return output(n, rows.stream(), plan.IDs(columns)), nil
+}
+
+// findCaching marks each Cache, and every node that depends on one.
+func findCaching(p *plan.Plan) map[*plan.Node]bool {
+	caching := map[*plan.Node]bool{}
+	for _, n := range p.Nodes() {
+		_, caches := n.Op.(plan.Cache)
+		caching[n] = caches || slices.ContainsFunc(n.Inputs, func(in *plan.Node) bool { return caching[in] })
+	}
+	return caching
 }
 
 func (a *attempt) endCaches(succeeded bool) {
