@@ -79,6 +79,7 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a group without a key", text: `k,n / a,1 / b,1 / ,2`, want: two + `"a" 1 | "b" 1 | - 2`},
 		{name: "Total the company", text: `k,n / Shell,380 / BP,240 / Total,263`, want: two + `"Shell" 380 | "BP" 240 | "Total" 263`},
 		{name: "that company in the same year", text: `k,y,n / Shell,2022,380 / Total,2022,263`, want: `k string, y int64, n int64 | "Shell" 2022 380 | "Total" 2022 263`},
+		{name: "a title with Sum and a 1", text: `k,n,m / Up,3,9 / Sum of All Fears,1, / Ran,2,5`, want: `k string, n int64, m int64 | "Up" 3 9 | "Sum of All Fears" 1 - | "Ran" 2 5`},
 		{name: "Total the film", text: `k,n / Ghost,1990 / Total Recall,1990`, want: two + `"Ghost" 1990 | "Total Recall" 1990`},
 		{name: "Max the person", text: `k,n / Al,10 / Bo,30 / Cy,20 / Max,20`, want: two + `"Al" 10 | "Bo" 30 | "Cy" 20 | "Max" 20`},
 		{name: "Total the category", text: `k,n / Total,9 / a,4 / b,5 / Total,7 / a,1 / b,6`, want: two + `"Total" 9 | "a" 4 | "b" 5 | "Total" 7 | "a" 1 | "b" 6`},

@@ -47,6 +47,7 @@ func startsTable(rows, above []Row) bool {
 		return false
 	}
 	c := candidateAt(rows)
+	underYears := previous.hasValue() && c.isGroupedBy(previous) // where "units" is a name
 	switch {
 	case !c.fitsItsBody() || isTable(above, r):
 		return false
@@ -54,7 +55,7 @@ func startsTable(rows, above []Row) bool {
 		return false
 	case !c.couldName():
 		return c.isDataUnder(above)
-	case c.namesValues() && r.Gap == NoGap && c.isUnitsOf(previous) && !(previous.hasValue() && c.isGroupedBy(previous)):
+	case c.namesValues() && r.Gap == NoGap && c.isUnitsOf(previous) && !underYears:
 		return false
 	case c.namesValues() && c.names > 1 && previous.hasValue() && previous.Used() > len(r.Cells) && len(above) == 1:
 		return true // an instrument's line about itself

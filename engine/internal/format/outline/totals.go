@@ -235,9 +235,9 @@ func (f *Follower) followsTotals() bool {
 func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 	s, shape := &f.sums, f.shape(r)
 	standsOut := label == totalsAlone || shape != likeData || s.ended > 0
-	isCount := shape != likeData && p.others <= 1 && slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
+	isCount := shape != likeData && (f.rows > 1 || label == totalsAlone || shape == hasOddLabel) && p.others <= 1 && slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
 	// Among numbers that are no sums, one may well repeat a lone term, or be a small sum by chance. That is not enough for Total Recall.
-	outnumbered := p.others >= p.sums && shape != hasOddLabel
+	outnumbered := p.others > p.sums || p.others == p.sums && shape != hasOddLabel
 	repeats := p.terms < 2 && (outnumbered || !standsOut)
 	isSmall := label == totalsAmong && outnumbered && s.ended == 0 && (p.digits < 2 || p.digits < 3 && p.others > p.sums)
 	if p.sums > 0 && !repeats && !isSmall || isCount {
