@@ -113,7 +113,7 @@ func tune(budget *Budget, before int64) (restore func()) {
 // core while it is small, and more of them as the job's collections go on, so that a short job stays small.
 // Columns hold no pointers, so a large heap of them is cheap to collect often. What was there before the job may not be.
 func growthPercent(live, before, collections int64) int {
-	const leastPerCore, step, mostPerCore, smallestHeap = 12 << 20, 1 << 20, 16 << 20, 4 << 20
+	const leastPerCore, step, mostPerCore, smallestHeap = 10 << 20, 512 << 10, 16 << 20, 4 << 20
 	perCore := min(leastPerCore+collections*step, mostPerCore)
 	live = max(live, smallestHeap)
 	return int(100 * max(int64(min(runtime.GOMAXPROCS(0), 16))*perCore, live/8, before) / live)
