@@ -249,6 +249,7 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a missing text in the first row", text: `Ann,NA / Bo,Oslo`, want: `error: line 1…Header…NoHeader`},
 		{name: "short months in the first row", text: `a,Jan-24 / b,Feb-24`, want: `Column1 string, Column2 string | "a" "Jan-24" | "b" "Feb-24"`},
 		{name: "weekdays in the first row", text: `a,Mon 5 Jan / b,Tue 6 Jan`, want: `Column1 string, Column2 string | "a" "Mon 5 Jan" | "b" "Tue 6 Jan"`},
+		{name: "such a word in the case of the other names", text: `variable,missing / age,2 / income,0`, want: `variable string, missing int64 | "age" 2 | "income" 0`},
 		{name: "such a word as a name", text: `Disk,free / sda,2`, want: `Disk string, free int64 | "sda" 2`},
 		{name: "a name that is among its words", text: `word,n / a,2 / word,5`, want: `word string, n int64 | "a" 2 | "word" 5`},
 		{name: "a common name before a year", text: `Country,2020 / Peru,1999`, want: `Country string, 2020 int64 | "Peru" 1999`},

@@ -28,10 +28,13 @@ var (
 	mark = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:[(\[<]\pL[\pL ]*[)\]>]|#\p{Lu}[\p{Lu}/]+[!?]?|[nNsk][/.] ?\pL\.?)$`)
 	})
+	// stateWord matches words that stand in for a value, but as often name a column that counts such cases.
+	stateWord = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|closed|cancell?ed|withheld|suppressed|refused|unavailable|ongoing|error|frei)$`)
+	})
 	standInWord = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?i:free|unknown|pending|missing|absent|nil|void|trace|closed|cancell?ed|withheld|suppressed|confidential|refused|` +
-			`unlimited|unavailable|never|ongoing|varies|sold out|error|undefined|tb[adc]|dn[fsq]|nd|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
-			`gratis|gratuite?|kostenlos|frei|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
+		return regexp.MustCompile(`^(?i:nil|void|trace|confidential|unlimited|never|varies|sold out|undefined|tb[adc]|dn[fsq]|nd|bdl|< ?lo[dq]|(?:not|no) \pL+|on request|` +
+			`gratis|gratuite?|kostenlos|unbekannt|inconnue?|desconocid[oa]|sconosciut[oa]|onbekend|ukjent|okänd|нет данных|不明|未知)$`)
 	})
 	startsWithYear = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:19|20)\d\d`) })
 	smallWords     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\p{Ll}{3,}(?: [\pL\d.]+)*$`) })
@@ -103,7 +106,7 @@ func (c candidate) standInSigns(k int) (score int) {
 		return score + 3
 	case standInWord().Match(text), mark().Match(text):
 		return score + 2
-	case text[0]-'0' <= 9 && !c.Cells[k].Quoted: // a range or a time, say
+	case stateWord().Match(text), text[0]-'0' <= 9 && !c.Cells[k].Quoted: // the latter a range or a time, say
 		return score + 1
 	}
 	return score
