@@ -128,6 +128,12 @@ func TestHDFS(t *testing.T) {
 
 	checkStore(t, "hdfs://127.0.0.1:"+port)
 	expectCount(t, newEnv().ReadCSV("hdfs:///d/a.csv"), 2)
+	// The last block of each is so short that the one before it may not have been reported yet.
+	for i := range 10 {
+		name := fmt.Sprint("hdfs:///blocks/", i)
+		must(t, newEnv().FromElements(strings.Repeat("x", 1<<20+5)).WriteText(name))
+		expect(t, newEnv().ReadText(name).Select("length(Value) as n"), `n int64 | 1048581`)
+	}
 	expect(t, newEnv().ReadText("hdfs:///.*"), `error: no file matches`)
 }
 

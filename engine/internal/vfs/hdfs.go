@@ -190,12 +190,42 @@ type hadoopStaged struct {
 	client            *hdfs.Client
 	target, temporary string
 	overwrite         bool
+	written           int64
 }
 
+func (s *hadoopStaged) Write(data []byte) (int, error) {
+	n, err := s.FileWriter.Write(data)
+	s.written += int64(n)
+	return n, err
+}
+
+// finish waits for the name node, which completes a file only once the data nodes have reported its last blocks.
 func (s *hadoopStaged) finish() error {
-	// The name node completes a file only once the data nodes have reported its last block.
-	for wait := 5 * time.Millisecond; ; wait *= 2 {
-		if err := s.Close(); !hdfs.IsErrReplicating(err) || wait > 20*time.Second {
+	err := s.retry(5*time.Millisecond, time.Second, s.Close)
+	if !hdfs.IsErrReplicating(err) {
+		return err
+	}
+	// Only the library's first try names the last block. If that came too early, the name node must ask the data nodes for it.
+	err = s.retry(4*time.Second, time.Minute, func() error {
+		if closed, failure := s.client.RecoverLease(s.temporary); closed || failure != nil {
+			return failure
+		}
+		return &fs.PathError{Op: "close", Path: s.temporary, Err: hdfs.ErrReplicating}
+	})
+	if err != nil {
+		return err
+	}
+	info, err := s.client.Stat(s.temporary)
+	if err == nil && info.Size() != s.written {
+		err = fmt.Errorf("the cluster has kept only %d of %d bytes: write the file again", info.Size(), s.written)
+	}
+	return err
+}
+
+// retry calls try while the file is being replicated, with waits that double from the first to the longest.
+func (s *hadoopStaged) retry(first, longest time.Duration, try func() error) error {
+	for wait := first; ; wait *= 2 {
+		if err := try(); !hdfs.IsErrReplicating(err) || wait > longest {
 			return err
 		}
 		select {
