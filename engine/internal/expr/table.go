@@ -94,23 +94,16 @@ func Call(name string, args ...*Expr) (*Expr, error) {
 	return withDoubtOf(e, args), nil
 }
 
-// withDoubtOf makes e as ambiguous as the texts among its arguments, if they all are but for constants.
+// withDoubtOf makes e ambiguous if any of its arguments is.
 func withDoubtOf(e *Expr, args []*Expr) *Expr {
-	doubt := ""
 	for _, a := range args {
-		switch {
-		case a.Doubt != "":
-			doubt = a.Doubt
-		case a.Type.Kind == column.String && a.Kind != Constant:
-			return e
+		if a.Doubt != "" {
+			out := *e
+			out.Doubt = a.Doubt
+			return &out
 		}
 	}
-	if doubt == "" {
-		return e
-	}
-	out := *e
-	out.Doubt = doubt
-	return &out
+	return e
 }
 
 func resolveCall(name string, args []*Expr) (*Expr, error) {

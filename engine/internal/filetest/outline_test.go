@@ -101,6 +101,9 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "totals in doubt below others", text: `k,n / a,120 / b,45 / Total,165 / Total last year,170`, want: `error: line 5…SkipFooter to 2…from line 4 on`},
 		{name: "those below subtotals", text: `k,n / a,120 / b,45 / North total,165 / c,30 / d,52 / South total,82 / Total,260`, want: `error: line 8…SkipFooter to 2…keeps rows such as line 4`},
 		{name: "a title with Total and a small sum", text: `k,n,m / Up,3,40 / Heat,1,7 / Ran,2,9 / Total Recall,6,12`, want: `k string, n int64, m int64 | "Up" 3 40 | "Heat" 1 7 | "Ran" 2 9 | "Total Recall" 6 12`},
+		{name: "round totals beside a year", text: `k,y,n / a,2024,400 / b,2024,600 / Total sales,2024,1000`, want: `k string, y int64, n int64 | "a" 2024 400 | "b" 2024 600`},
+		{name: "totals of one term beside a mean", text: `k,n,price / Pen,0,2 / Ink,500,3 / Total,500,2.5`, want: `error: line 4…SkipFooter to 1`},
+		{name: "a count of things", text: `item,note / eggs, / milk, / 2 lemons,`, want: `item string, note string | "eggs" - | "milk" - | "2 lemons" -`},
 		{name: "a count below text", text: `a,b / x,y / p,q / Total,2`, want: `a string, b string | "x" "y" | "p" "q"`},
 		{name: "a padded count", text: `k,n / a,4 / b,7 / 2 records,`, want: two + `"a" 4 | "b" 7`},
 		{name: "a sequel", text: `k,n / Up,4 / Heat,7 / Terminator 2,`, want: two + `"Up" 4 | "Heat" 7 | "Terminator 2" -`},
@@ -174,6 +177,7 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a missing row within text", text: `Wer,Wo / Ann,Oslo / , / Bo,Bern / Cy,Rome`, want: `Wer string, Wo string | "Ann" "Oslo" | - - | "Bo" "Bern" | "Cy" "Rome"`},
 		{name: "known text after one like a note", text: `a,b / x,y / p,q / , / Source: z, / , / x,r / s,t`,
 			want: `a string, b string | "x" "y" | "p" "q" | - - | "Source: z" - | - - | "x" "r" | "s" "t"`},
+		{name: "known text above numbers after a blank line", text: "Field,Type\nCity,text\nAge,number\n\nCity,Population\nOslo,700000\nBern,130000", want: `error: line 5…another table…SkipFooter to 3`},
 		{name: "known text above a number", text: `a,b / x,Up / p,Ran / , / x,Heat / s,2001`, want: `a string, b string | "x" "Up" | "p" "Ran" | - - | "x" "Heat" | "s" "2001"`},
 		{name: "new text after a note and holes", text: `Wer,Wo / Ann, / Bo,Bern / Cy,Rom / , / Source: us, / , / Tier,Futter / Hund,Knochen`, want: `error: line 8…another table…SkipFooter to 4`},
 		{name: "any padded word above text", text: `Staff,, / Wer,Wo,Was / Ann,Oslo,Koch`, want: `Wer string, Wo string, Was string | "Ann" "Oslo" "Koch"`},
@@ -195,6 +199,8 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "a grouping row above years", text: `,M,,F, / Ort,2023,2024,2023,2024 / x,1,2,3,4 / y,5,6,7,9`,
 			want: `Ort string, M 2023 int64, M 2024 int64, F 2023 int64, F 2024 int64 | "x" 1 2 3 4 | "y" 5 6 7 9`},
 		{name: "one above months", text: `,M,,F, / Ort,1,2,1,2 / x,1,2,3,4 / y,5,6,7,9`, want: `Ort string, M 1 int64, M 2 int64, F 1 int64, F 2 int64 | "x" 1 2 3 4 | "y" 5 6 7 9`},
+		{name: "a header with holes above such data", text: `Team,Home,,Away, / Ann,1,0,1,0 / Bo,2,1,0,3`,
+			want: `Team string, Home int64, Column3 int64, Away int64, Column5 int64 | "Ann" 1 0 1 0 | "Bo" 2 1 0 3`},
 		{name: "data with holes above data that repeats", text: `a,5,,7, / b,1,2,1,2`, want: `Column1 string, Column2 int64, Column3 int64, Column4 int64, Column5 int64 | "a" 5 - 7 - | "b" 1 2 1 2`},
 		{name: "one above a single year", text: `,M,F / Region,2024,2024 / x,1,2 / y,5,6`, want: `Region string, M 2024 int64, F 2024 int64 | "x" 1 2 | "y" 5 6`},
 		{name: "one of years above names like units", text: `,2023,2023,2024,2024 / k,units,value,units,value / x,1,2,3,4 / y,5,6,7,9`,
@@ -229,6 +235,8 @@ func TestWhereTheTableIs(t *testing.T) {
 		{name: "durations in the first row", text: `Ann,1h30m / Bo,3h / Cy,45m`, want: `error: line 1…Header…NoHeader`},
 		{name: "a word in the first row", text: `1,pending,2.5 / 2,7,3 / 3,8,4`, want: `Column1 int64, Column2 string, Column3 float64 | 1 "pending" 2.5 | 2 "7" 3 | 3 "8" 4`},
 		{name: "a word before a number in the first row", text: `a,unknown,3 / b,12,4`, want: `Column1 string, Column2 string, Column3 int64 | "a" "unknown" 3 | "b" "12" 4`},
+		{name: "a bound beside a label without a number", text: `Control,<0.5 / Sample 1,2.3 / Sample 2,4.1`, want: `error: line 1…Header…NoHeader`},
+		{name: "a bound beside a usual name", text: `Ann,Manager,<5 / Bo,Clerk,12`, want: `error: line 1…Header…NoHeader`},
 		{name: "a bound in the first row", text: `Ann,<0.5 / Bo,2 / Cy,4`, want: `Column1 string, Column2 string | "Ann" "<0.5" | "Bo" "2" | "Cy" "4"`},
 		{name: "bounds beside a value", text: `Ann,<1,>9,3 / Bo,2,5,1`, want: `Column1 string, Column2 string, Column3 string, Column4 int64 | "Ann" "<1" ">9" 3 | "Bo" "2" "5" 1`},
 		{name: "bounds that may be names", text: `Oslo,<18,65+ / Bern,2,5`, want: `error: line 1…Header…NoHeader`},
@@ -286,6 +294,14 @@ func TestWhereTheTableIs(t *testing.T) {
 	}
 }
 
+func TestADoubtfulHeaderBelowATitleIsTold(t *testing.T) {
+	inNewFolder(t, "t.csv", "Staff hours\n\nAnn,Unknown\nBo,2\nCy,4\n")
+	said := listen()
+	expectCount(t, newEnv().ReadCSV("t.csv"), 2)
+	expectText(t, said.String(), "line 3 was taken for the header…NoHeader with SkipLines: 2 if")
+	expectCount(t, newEnv().ReadCSV("t.csv", engine.CSVOptions{NoHeader: true, SkipLines: 2}), 3)
+}
+
 // Where a row is far likelier to be one thing, but nothing proves it, the file opens and the user is told.
 func TestSlightDoubtsAreTold(t *testing.T) {
 	for _, c := range []struct {
@@ -310,6 +326,9 @@ func TestSlightDoubtsAreTold(t *testing.T) {
 		{`Weekday,missing` + strings.Repeat(` / Mon,1 / Tue,7`, 6), 12, ""},
 		{`Ann,bure / Bo,2 / Cy,4`, 2, "line 1 was taken for the header…NoHeader"},
 		{`Ann,keine Angabe / Bo,2`, 1, "line 1 was taken for the header"},
+		{`Laptop,2000,1999 / Phone,800,749`, 1, "line 1 was taken for the header"},
+		{`Nation,2023,2024 / Peru,800,749`, 1, ""},
+		{`k,n,m / Up,3,40 / Heat,1,7 / Ran,2,9 / Total Recall,6,12`, 4, "line 5 is the sum"},
 		{`Ann,12-15 / Bo,2`, 1, "line 1 was taken for the header"},
 		{`Ann,Oslo / Bo,Bern / Cy,Oslo`, 2, "line 1 was taken for the header"},
 		{`k,n / a,60 / b,40 / Jumla,100`, 3, "line 4 is the sum…SkipFooter"},

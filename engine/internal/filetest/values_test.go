@@ -133,7 +133,7 @@ func TestMeasuresAndPeriodsHaveNoOrder(t *testing.T) {
 		return newEnv().ReadCSV(strings.NewReader(strings.ReplaceAll(lines("name / "+column), "\n", "\tk\n")), o...).Select("name")
 	}
 	said := listen()
-	for _, column := range []string{"9 kg / 12 kg", "900 KB / 100 MB", "9.00 DR / 12.00 DR", "RM9.00 / RM12.00", "USD9.00 / USD12.00", "$1.2M / $900K", "-2 °C / -5 °C",
+	for _, column := range []string{"9 kg / 12 kg", "900 KB / 100 MB", "9.00 DR / 12.00 DR", "RM9.00 / RM12.00", "USD9.00 / USD12.00", "$1.2M / $900K", "$1M / $1.2M", "2.5kg / 2.55kg", "-2 °C / -5 °C",
 		"Mar-24 / Dec-23", "March 2024 / May 2024", "03/2024 / 11/2023", "5-Mar / 12-Apr"} {
 		expectCount(t, read(column).Distinct(), 2)
 		expect(t, read(column).Max("name"), "error: …is text, since…Types")
@@ -277,7 +277,7 @@ func TestAmbiguousTextIsNotOrdered(t *testing.T) {
 	inNewFolder(t, "t.csv", lines(`k,n / a,"12,426" / b,"9,791"`))
 	ds := newEnv().ReadCSV("t.csv")
 	for _, ordered := range []*engine.DataSet{ds.Max("n"), ds.GroupBy("k").Min("n"), ds.OrderBy("n"), ds.Select("n").OrderBy("n desc"), ds.Filter("n > '1'"),
-		ds.Filter("trim(n) > '1'"), ds.WithColumn("n", "coalesce(nullif(n, '-'), '0')").Max("n"), ds.WithColumn("n", "if(k = 'a', upper(n), n)").OrderBy("n")} {
+		ds.Filter("trim(n) > '1'"), ds.Filter("coalesce(n, k) > '1'"), ds.WithColumn("n", "coalesce(nullif(n, '-'), '0')").Max("n"), ds.WithColumn("n", "if(k = 'a', upper(n), n)").OrderBy("n")} {
 		expect(t, ordered, `error: column "n" is text, since…DecimalPoint…Types`)
 	}
 	expect(t, ds.Select("replace(trim(n), ',', '')::bigint as n").Max("n"), `n int64 | 12426`)

@@ -18,8 +18,8 @@ var (
 // A measure is a number that stays text for the sake of its unit or its currency: 9 kg, 12.00 DR, RM9.00, $1.2M.
 type measure struct {
 	unit []byte
-	// width counts the bytes before the decimal mark. Measures of one unit and one width sort as text.
-	width    int
+	// width counts the digits before the decimal mark, and the bytes up to the number's end. Measures of one unit and one width sort as text.
+	width    [2]int
 	negative bool
 }
 
@@ -42,7 +42,7 @@ func measureOf(text []byte) (m measure, ok bool) {
 		return m, false
 	}
 	before, m.negative = bytes.CutPrefix(before, []byte("-"))
-	m.width = start + n.Digits
+	m.width = [2]int{n.Digits, end}
 	if len(after) == 0 {
 		m.unit = before
 		hasCents := n.Places == 2 || n.Grouped

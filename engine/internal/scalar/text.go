@@ -25,7 +25,7 @@ type Looks struct {
 	// Measure is the first value such as 9 kg, and NotMeasures says that some value is neither that nor a number.
 	// UnevenMeasures says that some are negative, or differ from it in Unit or Width.
 	Measure, Unit               string
-	Width                       int
+	Width                       [2]int
 	NotMeasures, UnevenMeasures bool
 }
 

@@ -144,8 +144,8 @@ func (r Row) repeatsUnder(upper Row) bool {
 	if r.Gap != NoGap || len(r.Cells) != len(upper.Cells) || r.Filled() < len(r.Cells)-1 || !upper.hasOnlyYears() || !r.hasValue() {
 		return false
 	}
-	starts := upper.groupStarts()
-	if len(starts) < 2 {
+	starts, bothLabelled := upper.groupStarts(), upper.lead() == 0 && r.lead() == 0
+	if len(starts) < 2 || bothLabelled && !r.isSeries() {
 		return false
 	}
 	size := starts[1] - starts[0]

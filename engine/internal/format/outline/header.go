@@ -31,7 +31,7 @@ type Head struct {
 }
 
 // errHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
-var errHeaderInDoubt = errors.New("the row could be the header, or data, since it is like the rows below: set Header if it names the columns, or NoHeader if not")
+var errHeaderInDoubt = errors.New("the row could be the header, or data, since it is like the rows below")
 
 // Find works out the head from the first rows of a file, of which there must be one, and a hundred are enough.
 // It fills in the kinds of their cells.
@@ -47,13 +47,17 @@ func Find(rows []Row, o Options) (Head, error) {
 	if guessed := !o.Header && o.HeaderRows == 0; guessed && h.HasHeader {
 		score, surelyNames := c.likeness()
 		h.Certain = h.Certain && surelyNames
+		asData := "NoHeader"
+		if h.First > 0 { // which would take the titles for data too
+			asData += fmt.Sprintf(" with SkipLines: %d", c.Line-1)
+		}
 		switch {
 		case score >= surelyIsData:
 			h.HasHeader, h.Certain = false, true
 		case score >= likelyIsData:
-			return h, fmt.Errorf("line %d: %w", c.Line, errHeaderInDoubt)
-		case score >= mayBeData && h.First == 0:
-			h.Remark = fmt.Sprintf("line %d was taken for the header, but is much like the data: set NoHeader if it is data, or Header if not", c.Line)
+			return h, fmt.Errorf("line %d: %w: set Header if it names the columns, or %s if not", c.Line, errHeaderInDoubt, asData)
+		case score >= mayBeData:
+			h.Remark = fmt.Sprintf("line %d was taken for the header, but is much like the data: set %s if it is data, or Header if not", c.Line, asData)
 		}
 	}
 	h.Body, h.Sample = h.First, c.body

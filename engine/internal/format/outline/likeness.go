@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+
+	"github.com/sluice/sluice/engine/internal/scalar"
 )
 
 // A first row that passes for a header may still be data, with a stand-in where the rows below have
@@ -43,24 +45,34 @@ var (
 // likeness adds up the signs that the row is data. surelyNames reports signs of a header beyond one word above values.
 func (c candidate) likeness() (score int, surelyNames bool) {
 	if c.series {
-		return 0, true
+		return c.seriesSigns(), true
 	}
-	standIns, weakest, last, capitals := map[string]bool{}, math.MaxInt, 0, false
+	standIns, weakest, last, capitals, named := map[string]bool{}, math.MaxInt, 0, false, false
 	for k := range c.columns {
 		switch column := &c.columns[k]; {
-		case isCommonName(c.text(k)), column.typed() && isMeasureName(c.text(k)) && c.recurrences(k) == 0:
+		case k == 0 && isCommonName(c.text(k)), column.typed() && isMeasureName(c.text(k)) && c.recurrences(k) == 0:
 			return 0, true
+		case isCommonName(c.text(k)):
+			named = true
 		case column.namedBy(c.kind(k)):
 			standIns[string(c.text(k))], weakest, last = true, min(weakest, c.standInSigns(k)), k
 		case column.typed() || column[Word] == 0 || c.kind(k) == Empty:
-		case c.hasOwnCase(k), c.standsOutFromTexts(k):
+		case c.hasOwnCase(k):
 			return 0, true
+		case c.standsOutFromTexts(k):
+			named = true
 		default:
 			score = max(score, c.textSigns(k))
 			capitals = capitals || letterCase(c.text(k))&(capitalised|inCapitals) != 0
 		}
 	}
-	if len(standIns) == 0 {
+	// A text that looks like a name outweighs all but a sure stand-in: Control,<0.5 may be data.
+	switch {
+	case named && len(standIns) == 1 && weakest >= surelyIsData:
+		return likelyIsData, false
+	case named:
+		return 0, true
+	case len(standIns) == 0:
 		return score, false
 	}
 	// Data has one word for what is missing, and a header a different one for each column.
@@ -72,6 +84,21 @@ func (c candidate) likeness() (score int, surelyNames bool) {
 		score += c.loneWordSigns(last)
 	}
 	return score, len(standIns) > 1 && score < mayBeData
+}
+
+// seriesSigns weighs a row of years. Just two that are also round prices, beside a text like the data, are a slight sign.
+func (c candidate) seriesSigns() int {
+	prices := 0
+	for _, cell := range c.Cells {
+		if year, whole := scalar.PlainInt(cell.Text); whole && (year%50 == 0 || year%100 == 99) {
+			prices++
+		}
+	}
+	isLikeData := c.kind(0) == Word && !isCommonName(c.text(0)) && !c.hasOwnCase(0)
+	if prices == 2 && c.values == 2 && isLikeData {
+		return mayBeData
+	}
+	return 0
 }
 
 // loneWordSigns weighs the only word of a row that stands above values, beside capitalised text that is like the data.

@@ -144,13 +144,15 @@ func (f *Follower) judgeHeading(next Row) {
 	likeData := onlyText && !otherWidth && f.hasKnownText(heading)
 	mayBeMissingRow := heading.Gap <= EmptyCells && f.hasHoles()
 	onlyYears := !otherWidth && c.names == 0 && f.hasOddYears(heading) && !f.continuesSeries(heading) && above.values > 0
+	namesValues := c.names > 0 && (!onlyText || f.hasNewValues(next))
+	followsNotes := !typed && len(f.pending) > 0 && !mayBeMissingRow
+	startsOther := namesValues || otherWidth || typed && c.values > 0 || followsNotes
 	switch {
 	case onlyYears && (!parted || !fits || next.years() > 0):
 		f.place(heading)
 	case onlyYears && !titled && (heading.years() == 1 || f.expectsYears(heading)):
 		f.unclear = &part
-	case f.repeatsHeader(heading), titled && namesAll,
-		parted && fits && !likeData && (c.names > 0 && (!onlyText || f.hasNewValues(next)) || otherWidth || typed && c.values > 0 || !typed && len(f.pending) > 0 && !mayBeMissingRow):
+	case f.repeatsHeader(heading), titled && namesAll, parted && fits && !likeData && startsOther:
 		if titled {
 			f.pending = append(f.lone, f.pending...)
 		}
@@ -163,6 +165,8 @@ func (f *Follower) judgeHeading(next Row) {
 		// Two invalid rows look the same, so it takes the end of the file to bear this out.
 		f.pending = append(f.pending, part)
 	case namesAll && !f.options.SkipInvalid, onlyText && parted && fits && !f.isNote(heading) && f.resemblesHeader(heading, next):
+		f.unclear = &part
+	case likeData && fits && namesValues && heading.Gap >= SheetRow: // a table of fields, say, and then one that has such a field
 		f.unclear = &part
 	default:
 		isNew := f.isSetOff(heading) && heading.Filled() == heading.Used() && !f.hasKnownText(heading)

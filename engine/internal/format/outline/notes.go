@@ -164,14 +164,19 @@ func (f *Follower) countsRows(r Row) (found bool) {
 		if !bytes.ContainsAny(r.text(k), "0123456789") {
 			continue
 		}
-		number := bytes.TrimFunc(r.text(k), func(r rune) bool { return r < '0' || r > '9' })
-		isWhole := slices.ContainsFunc(bytes.Fields(r.text(k)), func(word []byte) bool { return bytes.Equal(word, number) })
-		if f.texts[k].digits || !isWhole || string(number) != strconv.Itoa(f.rows) {
+		if f.texts[k].digits {
 			return false
 		}
-		// "Terminator 2" may well follow two other films.
+		number := bytes.TrimFunc(r.text(k), func(r rune) bool { return r < '0' || r > '9' })
+		isWhole := slices.ContainsFunc(bytes.Fields(r.text(k)), func(word []byte) bool { return bytes.Equal(word, number) })
+		if !isWhole || string(number) != strconv.Itoa(f.rows) {
+			return false
+		}
+		// "Terminator 2" may well follow two other films, and "2 lemons" two other things to buy.
 		rest, leads := bytes.CutPrefix(r.text(k), number)
-		found = totalsLabel(r) != noLabel || r.Filled() == 1 && (hasKey(r.text(k)) || leads && letterCase(bytes.TrimSpace(rest)) == inSmall)
+		standsApart := r.Gap != NoGap || f.shape(r) != likeData
+		counts := leads && letterCase(bytes.TrimSpace(rest)) == inSmall && standsApart
+		found = totalsLabel(r) != noLabel || r.Filled() == 1 && (hasKey(r.text(k)) || counts)
 	}
 	return found && hasWord(r)
 }

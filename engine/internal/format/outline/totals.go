@@ -235,11 +235,14 @@ func (f *Follower) followsTotals() bool {
 func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 	s, shape := &f.sums, f.shape(r)
 	standsOut := label == totalsAlone || shape != likeData || s.ended > 0
-	isCount := shape != likeData && (f.rows > 1 || label == totalsAlone || shape == hasOddLabel) && p.others <= 1 && slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
+	mayCount := shape != likeData && (f.rows > 1 || label == totalsAlone || shape == hasOddLabel)
+	hasCount := slices.ContainsFunc(s.figures, func(x figure) bool { return x[0] == float64(f.rows) })
+	isCount := mayCount && hasCount && p.others <= 1
 	// Among numbers that are no sums, one may well repeat a lone term, or be a small sum by chance. That is not enough for Total Recall.
 	outnumbered := p.others > p.sums || p.others == p.sums && shape != hasOddLabel
 	repeats := p.terms < 2 && (outnumbered || !standsOut)
-	isSmall := label == totalsAmong && outnumbered && s.ended == 0 && (p.digits < 2 || p.digits < 3 && p.others > p.sums)
+	fewDigits := p.largest < 100 && (p.digits < 2 || p.digits < 3 && p.others > p.sums)
+	isSmall := label == totalsAmong && outnumbered && s.ended == 0 && fewDigits
 	if p.sums > 0 && !repeats && !isSmall || isCount {
 		s.plain[r.Start] = label == totalsAlone && shape == likeData
 		return surelyTotals
@@ -249,8 +252,14 @@ func (f *Follower) judgeLabelled(r Row, label label, p proof) verdict {
 		doubted := r.clone()
 		s.doubted = &doubted
 	}
-	if shape == hasOddLabel || !repeated && (label == totalsAlone && shape == hasHole || standsOut && p.exceeds) {
+	mayBeSum := p.sums > 0 && f.rows > 1
+	switch {
+	case shape == hasOddLabel, !repeated && standsOut && p.exceeds:
 		return unclearIfLast
+	case !repeated && label == totalsAlone && (shape == hasHole || mayBeSum):
+		return unclearIfLast
+	case mayBeSum:
+		return remarkIfLast
 	}
 	return notTotals
 }
