@@ -282,7 +282,7 @@ func TestFloatsAreExact(t *testing.T) {
 
 // Stretches that lie on the grid alternate with some that outgrow it, or have bits below it.
 func TestFloatSumsOfFewGroups(t *testing.T) {
-	const groups, stretch = 7, 3000
+	const groups, stretch = 7, 6000
 	for seed := range uint64(20) {
 		run := optest.NewRun(t, seed, 0)
 		r := run.Rand
@@ -303,6 +303,19 @@ func TestFloatSumsOfFewGroups(t *testing.T) {
 			if sum, _ := want[g].Float64(); got.Floats[g] != sum {
 				t.Errorf("seed %d, group %d: got %v, want %v", seed, g, got.Floats[g], sum)
 			}
+		}
+	}
+}
+
+// A stretch of ones lays the grid, and the next fills it to one of its edges.
+func TestFloatSumsAtTheEdgesOfTheGrid(t *testing.T) {
+	const n = column.BatchRows
+	for _, edge := range []float64{-128, 128 - 0x1p-30, 128} {
+		values := append(slices.Repeat([]float64{1}, n), slices.Repeat([]float64{edge}, n)...)
+		b := &column.Batch{Len: len(values), Cols: []*column.Vector{column.FromFloats(values)}}
+		got, err := aggregate.OfGroups(optest.NewRun(t, 0, 0).Space, of("sum"), column.Schema{{Type: column.Float64Type}}, b, make([]int32, b.Len), 1)
+		if want := n * (1 + edge); err != nil || got.Floats[0] != want {
+			t.Errorf("got %v, %v; want %v", got, err, want)
 		}
 	}
 }

@@ -19,7 +19,7 @@ type grid struct {
 
 const (
 	gridGroups = 256
-	gridValues = 2048 // so many integers of 52 bits cannot overflow
+	gridValues = 4096 // so many integers of 52 bits, their sign included, cannot overflow
 	gridBits   = 48   // between the two last places
 )
 

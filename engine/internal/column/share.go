@@ -89,9 +89,10 @@ func inOrder(spans []Span) bool {
 // Pieces cuts b into ranges of rows that weigh at most so many bytes, or are one row. Columns may be nil.
 func (b *Batch) Pieces(bytes int64) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {
+		light := b.isPlainlyLight(bytes)
 		for from, rows := 0, b.Len; from < b.Len; rows *= 2 {
 			rows = min(rows, b.Len-from)
-			for rows > 1 && weigh(b.Cols, from, from+rows, bytes) > bytes {
+			for !light && rows > 1 && weigh(b.Cols, from, from+rows, bytes) > bytes {
 				rows /= 2
 			}
 			if !yield(from, from+rows) {
@@ -100,6 +101,20 @@ func (b *Batch) Pieces(bytes int64) iter.Seq2[int, int] {
 			from += rows
 		}
 	}
+}
+
+// isPlainlyLight reports that b weighs at most so many bytes even if each row has all of its text, as with a short dictionary.
+func (b *Batch) isPlainlyLight(bytes int64) bool {
+	for _, v := range b.Cols {
+		if v == nil {
+			continue
+		}
+		if v.Children != nil || v.Objects != nil {
+			return false
+		}
+		bytes -= int64(len(v.Data)) * int64(b.Len)
+	}
+	return bytes >= 0
 }
 
 // Weight returns the bytes of b's texts, lists and objects, counted for each row that has them.
