@@ -177,27 +177,28 @@ func TestWindowsMatchModel(t *testing.T) {
 }
 
 func TestTopRanksAreThoseOfAllRows(t *testing.T) {
-	dropped := 0
 	optest.Each(t, 120, func(run *optest.Run) {
 		r := run.Rand
 		rows, keys, order := optest.Rows(r, run.Size(600)), optest.Keys(r, 0, 1), optest.Orders(r, 1, 2)
 		spec, top := window.Spec{Spec: aggregate.Spec{Func: []string{"rank", "dense_rank"}[r.IntN(2)]}}, 1+r.IntN(5)
-		ranked := func(newWriter func(*window.Window) column.Writer) (wanted [][]any, all int) {
+		ranked := func(newWriter func(*window.Window) column.Writer) [][]any {
 			w, err := window.New(run.Space, optest.Schema, keys, order, []window.Spec{spec}, true)
 			run.OK(err)
 			run.Feed(optest.Batch(run, optest.Schema, rows), func() column.Writer { return newWriter(w) })
 			out := run.Drain(w.Finish(run.Workers))
-			all = len(out)
-			return slices.DeleteFunc(out, func(row []any) bool { return optest.Compare(row[len(optest.Schema)], int64(top)) > 0 }), all
+			return slices.DeleteFunc(out, func(row []any) bool { return optest.Compare(row[len(optest.Schema)], int64(top)) > 0 })
 		}
-		want, _ := ranked((*window.Window).Writer)
-		got, kept := ranked(func(w *window.Window) column.Writer { return w.TopWriter(top) })
-		optest.Equal(run, got, want)
-		dropped += len(rows) - kept
+		got := ranked(func(w *window.Window) column.Writer { return w.TopWriter(top) })
+		optest.Equal(run, got, ranked((*window.Window).Writer))
 	})
-	if dropped == 0 {
-		t.Error("no row was ever dropped")
-	}
+}
+
+func TestRowsBehindTheTopRanksAreNotHeld(t *testing.T) {
+	run, rank := optest.NewRun(t, 0, 1<<30), window.Spec{Spec: aggregate.Spec{Func: "rank"}}
+	w, err := window.New(run.Space, column.Schema{column.PositionField}, nil, []key.Order{{}}, []window.Spec{rank}, true)
+	run.OK(err)
+	run.OK(w.TopWriter(2).Add(&column.Batch{Len: 1000, Cols: []*column.Vector{column.Positions(10, 1000)}}, 0))
+	optest.Equal(t, run.Drain(w.Finish(1)), [][]any{{10, 1}, {11, 2}})
 }
 
 func of(function string, frame window.Frame, params ...any) window.Spec {
