@@ -217,9 +217,8 @@ type attempt struct {
 	supersteps int
 	caches     []filledCache
 
-	readers, timesRead map[*plan.Node]int // of each Share; the former is nil if that is not known
-
-	caching map[*plan.Node]bool // the nodes whose computing fills a cache
+	readersLeft map[*plan.Node]int  // of each Share; where that is not known, it never comes to 0
+	caching     map[*plan.Node]bool // the nodes whose computing fills a cache
 
 	mu           sync.Mutex
 	accumulators task.Accumulators
@@ -234,8 +233,7 @@ func (a *attempt) planAndRun(ctx context.Context, number int, failure string) er
 		return err
 	}
 	a.plan, a.figures = p, a.job.Begin(number, failure, p.Nodes())
-	a.readers, a.timesRead = countReaders(p), map[*plan.Node]int{}
-	a.caching = findCaching(p)
+	a.readersLeft, a.caching = countReaders(p), findCaching(p)
 	return a.run(ctx)
 }
 

@@ -112,22 +112,22 @@ func (s *scope) Share(n *plan.Node, op plan.Share) (plan.Rows, error) {
 	rows := s.shared[n]
 	at := places(plan.IDs(n.Columns), plan.IDs(in.Columns))
 	return streamFlow(n, func() (column.Stream, error) {
-		s.timesRead[n]++
+		s.readersLeft[n]--
 		read := (*spill.Buffer).Stream
-		if s.timesRead[n] == s.readers[n] { // segments run one at a time, so the others have ended
+		if s.readersLeft[n] == 0 { // segments run one at a time, so the others have ended
 			read = (*spill.Buffer).Drain
 		}
 		return rows.streamBy(read).Map(func(b *column.Batch) *column.Batch { return b.Pick(at) }), nil
 	}), nil
 }
 
-// countReaders returns how often each Share will be read, if every node of the plan runs at most once.
+// countReaders returns how often each Share will be read, or no counts if some node of the plan may run more than once.
 func countReaders(p *plan.Plan) map[*plan.Node]int {
 	readers := map[*plan.Node]int{}
 	for _, n := range p.Nodes() {
 		share, _ := n.Op.(plan.Share)
 		if _, loops := n.Op.(plan.Iterate); loops || share.Again {
-			return nil
+			return map[*plan.Node]int{}
 		}
 		for _, in := range n.Inputs {
 			readers[in]++

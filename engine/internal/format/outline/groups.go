@@ -108,10 +108,8 @@ func (p *pattern) marks(r Row) bool { return slices.ContainsFunc(labelWords(r), 
 func (p *pattern) note(r Row, figures []figure, m match, score int) {
 	size := 0.0
 	for _, x := range figures {
-		if !math.IsNaN(x[0]) {
-			size += x[0]
-		} else if !math.IsNaN(x[1]) {
-			size += x[1]
+		if value := x.value(); !math.IsNaN(value) {
+			size += value
 		}
 	}
 	p.size, p.varied = size, p.varied || p.count > 0 && size != p.size

@@ -2,7 +2,6 @@ package outline
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -30,21 +29,19 @@ type Head struct {
 	header Row
 }
 
-// errHeaderInDoubt is the error of a first row that has as much of a header as of data. The [Head] is then valid as far as Certain.
-var errHeaderInDoubt = errors.New("the row could be the header, or data, since it is like the rows below")
-
 // Find works out the head from the first rows of a file, of which there must be one, and a hundred are enough.
-// It fills in the kinds of their cells.
+// It fills in the kinds of their cells. If the first row has as much of a header as of data, that is an error, and the head is valid as far as Certain.
 func Find(rows []Row, o Options) (Head, error) {
 	h := Head{First: Start(rows, o)}
 	c := candidateAt(rows[h.First:])
 	hasIndexRow := h.First == 1 && namesIndex(rows)
 	c.series = c.series || hasIndexRow || h.First > 0 && c.repeatsUnder(rows[h.First-1])
 	h.HasHeader, h.Certain = !o.NoHeader && !o.Headless, true
-	if h.HasHeader && !o.Header && o.HeaderRows == 0 {
+	guessed := !o.Header && o.HeaderRows == 0
+	if guessed && h.HasHeader {
 		h.HasHeader, h.Certain = c.isHeader()
 	}
-	if guessed := !o.Header && o.HeaderRows == 0; guessed && h.HasHeader {
+	if guessed && h.HasHeader {
 		score, surelyNames := c.likeness()
 		h.Certain = h.Certain && surelyNames
 		asData := "NoHeader"
@@ -55,7 +52,8 @@ func Find(rows []Row, o Options) (Head, error) {
 		case score >= surelyIsData:
 			h.HasHeader, h.Certain = false, true
 		case score >= likelyIsData:
-			return h, fmt.Errorf("line %d: %w: set Header if it names the columns, or %s if not", c.Line, errHeaderInDoubt, asData)
+			return h, fmt.Errorf("line %d: the row could be the header, or data, since it is like the rows below: "+
+				"set Header if it names the columns, or %s if not", c.Line, asData)
 		case score >= mayBeData:
 			h.Remark = fmt.Sprintf("line %d was taken for the header, but is much like the data: set %s if it is data, or Header if not", c.Line, asData)
 		}

@@ -239,10 +239,7 @@ func (c candidate) valuesRise() bool {
 			continue
 		}
 		x, isNumber := figureOf(cell.Text)
-		value := x[0]
-		if math.IsNaN(value) {
-			value = x[1]
-		}
+		value := x.value()
 		if !isNumber || value <= previous || c.values == 1 && value != math.Trunc(value) {
 			return false
 		}

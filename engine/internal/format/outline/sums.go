@@ -12,6 +12,14 @@ import (
 // Which is right is not known here, and totals prove themselves under either. It is NaN where it cannot be read.
 type figure [2]float64
 
+// value returns the number with a decimal point, or else with a comma.
+func (x figure) value() float64 {
+	if math.IsNaN(x[0]) {
+		return x[1]
+	}
+	return x[0]
+}
+
 func figureOf(text []byte) (figure, bool) {
 	if whole, ok := scalar.PlainInt(text); ok {
 		return figure{float64(whole), float64(whole)}, true

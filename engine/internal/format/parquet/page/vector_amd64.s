@@ -143,9 +143,20 @@ done:
 	VZEROUPPER
 	RET
 
+// SPREAD takes eight marks of missing places in Y1. It moves DX back over the values of the others,
+// and puts those into Y0 at their places, with the filler of Y3 between them.
+#define SPREAD \
+	VPSLLD    $31, Y1, Y1; \
+	VMOVMSKPS Y1, AX; \
+	VPMOVZXBD (R8)(AX*8), Y2; \
+	POPCNTL   AX, AX; \
+	LEAQ      -8(DX)(AX*1), DX; \
+	VPERMD    (DI)(DX*4), Y2, Y0; \
+	VBLENDVPS Y1, Y3, Y0, Y0
+
 // func spreadAVX2(values *int32, left int, missing *bool, n int, filler int32, sources *[256][8]byte)
 //
-// It goes from the end, so it writes over no value that it has yet to read. Y1 has the signs of the missing places.
+// It goes from the end, so it writes over no value that it has yet to read.
 TEXT ·spreadAVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), DI
 	MOVQ left+8(FP), DX
@@ -157,13 +168,7 @@ TEXT ·spreadAVX2(SB), NOSPLIT, $0-48
 
 loop:
 	VPMOVZXBD -8(SI)(BX*1), Y1
-	VPSLLD    $31, Y1, Y1
-	VMOVMSKPS Y1, AX
-	VPMOVZXBD (R8)(AX*8), Y2
-	POPCNTL   AX, AX
-	LEAQ      -8(DX)(AX*1), DX
-	VPERMD    (DI)(DX*4), Y2, Y0
-	VBLENDVPS Y1, Y3, Y0, Y0
+	SPREAD
 	VMOVDQU   Y0, -32(DI)(BX*4)
 	SUBQ      $8, BX
 	JNZ       loop
@@ -186,13 +191,7 @@ loop:
 	VMOVD      -4(SI)(BX*1), X1
 	VPUNPCKLBW X1, X1, X1
 	VPMOVZXBD  X1, Y1
-	VPSLLD     $31, Y1, Y1
-	VMOVMSKPS  Y1, AX
-	VPMOVZXBD  (R8)(AX*8), Y2
-	POPCNTL    AX, AX
-	LEAQ       -8(DX)(AX*1), DX
-	VPERMD     (DI)(DX*4), Y2, Y0
-	VBLENDVPS  Y1, Y3, Y0, Y0
+	SPREAD
 	VMOVDQU    Y0, -32(DI)(BX*8)
 	SUBQ       $4, BX
 	JNZ        loop
